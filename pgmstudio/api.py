@@ -1,0 +1,116 @@
+"""The Python interface, used as ``import pgmstudio as pgm``. Imports no Qt."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+from pgmstudio.engine import formats
+from pgmstudio.engine.core.bundled import SAMPLES
+from pgmstudio.engine.core.errors import (
+    Cancelled,
+    FileError,
+    StudioError,
+    StudioWarning,
+    TooLargeError,
+    UnknownNameError,
+)
+from pgmstudio.engine.core.files import PathLike
+from pgmstudio.engine.core.monitor import UNWATCHED, Monitor
+from pgmstudio.engine.data import reader
+from pgmstudio.engine.data.options import ImportOptions
+from pgmstudio.engine.data.table import Table
+from pgmstudio.engine.data.writer import write_table
+from pgmstudio.engine.inference import simulation
+from pgmstudio.engine.inference.answer import Answer, ImpossibleEvidenceError
+from pgmstudio.engine.inference.compiled import CompiledModel
+from pgmstudio.engine.learning import parameters, structure
+from pgmstudio.engine.model import edits
+from pgmstudio.engine.model.cpds import TableCPD
+from pgmstudio.engine.model.evidence import Do, Likelihood, Not
+from pgmstudio.engine.model.network import BayesianNetwork, CycleError
+from pgmstudio.engine.model.problems import problems
+from pgmstudio.engine.model.variable import Variable, interval_variable
+
+__all__ = [
+    "SAMPLES",
+    "Answer",
+    "BayesianNetwork",
+    "Cancelled",
+    "CompiledModel",
+    "CycleError",
+    "Do",
+    "FileError",
+    "ImpossibleEvidenceError",
+    "Likelihood",
+    "Monitor",
+    "Not",
+    "StudioError",
+    "StudioWarning",
+    "Table",
+    "TableCPD",
+    "TooLargeError",
+    "UnknownNameError",
+    "Variable",
+    "compile",
+    "edits",
+    "fit",
+    "interval_variable",
+    "learn_structure",
+    "load",
+    "problems",
+    "read_table",
+    "sample",
+    "save",
+    "write_table",
+]
+
+
+def _warn(notes: Iterable[str]) -> None:
+    for note in notes:
+        warnings.warn(note, StudioWarning, stacklevel=3)
+
+
+def load(path: PathLike) -> BayesianNetwork:
+    """Read a model file. Repairs are reported as :class:`StudioWarning`."""
+    opened = formats.open_model(path)
+    _warn(opened.notes)
+    return opened.model
+
+
+def save(model: BayesianNetwork, path: PathLike) -> None:
+    """Write a model atomically, in the format of the extension, warning of what it cannot hold."""
+    _warn(f"This format does not hold {loss}." for loss in formats.save_model(model, path))
+
+
+def compile(model: BayesianNetwork) -> CompiledModel:
+    """Prepare a model for any number of queries."""
+    return CompiledModel(model)
+
+
+def read_table(path: PathLike, *, monitor: Monitor = UNWATCHED, **options: Any) -> Table:
+    """Read a table; its ``notes`` say what was passed over or merged."""
+    return reader.read_table(path, ImportOptions.checked(**options), monitor)
+
+
+def learn_structure(
+    table: Table, *, monitor: Monitor = UNWATCHED, **options: Any
+) -> structure.Learned:
+    """Learn a graph and its tables; the result's ``notes`` say what was left out."""
+    return structure.learn_structure(table, structure.LearnOptions.checked(**options), monitor)
+
+
+def fit(
+    model: BayesianNetwork, table: Table, *, monitor: Monitor = UNWATCHED, **options: Any
+) -> BayesianNetwork:
+    """The model with its tables learned from data, warning of what did not match."""
+    chosen = parameters.FitOptions.checked(**options)
+    fitted = parameters.fit_parameters(model, table, chosen, monitor)
+    _warn(fitted.notes)
+    return fitted.model
+
+
+def sample(
+    model: BayesianNetwork, rows: int, *, monitor: Monitor = UNWATCHED, **options: Any
+) -> Table:
+    """Independent rows drawn from the model."""
+    return simulation.sample(model, simulation.SampleOptions.checked(rows=rows, **options), monitor)

@@ -1,0 +1,4 @@
+"""The command line. Never imports Qt."""
+
+#: Known here so that the window can start without importing the commands.
+COMMANDS = ("info", "query", "convert", "data", "learn", "fit", "sample")

@@ -1,0 +1,86 @@
+"""Flags made from typed options, and the inputs and outputs that commands share."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn, TypeVar
+
+from pgmstudio.cli.terminal import tell
+from pgmstudio.engine import formats
+from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.engine.core.monitor import Monitor
+from pgmstudio.engine.core.options import Options, option_fields
+from pgmstudio.engine.core.wording import listing
+from pgmstudio.engine.data.options import ImportOptions
+from pgmstudio.engine.model.network import BayesianNetwork
+
+if TYPE_CHECKING:
+    from pgmstudio.engine.data.table import Table
+
+_Options = TypeVar("_Options", bound=Options)
+_SHORT_FLAGS = {"rows": ["-n"]}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        tell("error", f"{message}. See {self.prog} --help.")
+        sys.exit(2)
+
+
+def add_options(parser: argparse.ArgumentParser, options: type[Options], title: str) -> None:
+    group = parser.add_argument_group(title)
+    for field in option_fields(options):
+        flags = [*_SHORT_FLAGS.get(field.name, []), "--" + field.name.replace("_", "-")]
+        text = field.description.replace("%", "%%")
+        if field.kind is bool:
+            group.add_argument(*flags, action=argparse.BooleanOptionalAction, help=text)
+            continue
+        placeholder = {int: "N", float: "X", str: "TEXT"}[field.kind]
+        group.add_argument(
+            *flags,
+            metavar="{" + ",".join(field.choices) + "}" if field.choices else placeholder,
+            help=text if field.default == "" else f"{text} Default: {field.default}",
+        )
+
+
+def chosen(arguments: argparse.Namespace, options: type[_Options]) -> _Options:
+    values = {field.name: getattr(arguments, field.name) for field in option_fields(options)}
+    return options.checked(**{name: value for name, value in values.items() if value is not None})
+
+
+def add_table(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("table", metavar="TABLE", type=Path, help="a table such as a CSV file")
+    add_options(parser, ImportOptions, "reading the table")
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    kinds = listing(formats.FORMATS, last="or")
+    parser.add_argument("model", metavar="MODEL", type=Path, help=f"a {kinds} file")
+
+
+def load_model(path: Path) -> BayesianNetwork:
+    opened = formats.open_model(path)
+    for note in opened.notes:
+        tell("warning", note)
+    return opened.model
+
+
+def load_table(arguments: argparse.Namespace, monitor: Monitor) -> "Table":
+    from pgmstudio.engine.data.reader import read_table
+
+    table = read_table(arguments.table, chosen(arguments, ImportOptions), monitor)
+    for note in table.notes:
+        tell("note", note)
+    return table
+
+
+def store_model(model: BayesianNetwork, path: Path) -> list[str]:
+    losses = formats.save_model(model, path)
+    if losses:
+        tell("warning", f"{path.name} does not hold {listing(losses)}. A .json file would.")
+    return losses
+
+
+def refuse_to_overwrite(output: Path, source: Path) -> None:
+    if output.exists() and source.exists() and output.samefile(source):
+        raise StudioError(f"Writing to {output} would destroy the input. Choose another name.")

@@ -1,0 +1,43 @@
+"""``info``, ``convert`` and ``data``."""
+
+from argparse import Namespace
+from collections.abc import Callable
+from pathlib import Path
+
+from pgmstudio.cli import arguments
+from pgmstudio.cli.terminal import progress
+from pgmstudio.engine.model.problems import problems
+from pgmstudio.methods.results import NoteBlock, Result, warnings
+from pgmstudio.methods.summaries import describe_model, describe_table, model_size
+
+
+def register(add: Callable[[str, str], arguments.Parser]) -> None:
+    info = add("info", "Show a model's variables, arcs and problems.")
+    arguments.add_model(info)
+    info.set_defaults(run=lambda parsed: describe_model(arguments.load_model(parsed.model)))
+
+    convert = add("convert", "Save a model in the format of another extension.")
+    arguments.add_model(convert)
+    convert.add_argument("output", metavar="OUT", type=Path, help="the file to write")
+    convert.set_defaults(run=_convert)
+
+    data = add("data", "Show how a table is read: its columns, their kinds and blanks.")
+    arguments.add_table(data)
+    data.set_defaults(run=_data)
+
+
+def _convert(parsed: Namespace) -> Result:
+    model = arguments.load_model(parsed.model)
+    losses = arguments.store_model(model, parsed.output)
+    return Result(
+        [
+            NoteBlock(f"Wrote {parsed.output}: {model_size(model)}."),
+            *warnings(map(str, problems(model))),
+        ],
+        {"output": str(parsed.output), "lost": losses},
+    )
+
+
+def _data(parsed: Namespace) -> Result:
+    with progress() as monitor:
+        return describe_table(arguments.load_table(parsed, monitor))

@@ -1,0 +1,79 @@
+"""One command for each method in the catalogue."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pgmstudio.cli import arguments
+from pgmstudio.cli.terminal import progress
+from pgmstudio.engine import formats
+from pgmstudio.engine.core.errors import FileError, StudioError
+from pgmstudio.engine.data.writer import table_chunks, write_table
+from pgmstudio.methods.catalogue import METHODS
+from pgmstudio.methods.method import Method
+from pgmstudio.methods.results import DataBlock, ModelBlock, NoteBlock, Result, TableBlock
+
+_OUTPUT_HELP = {"model": "save the model here", "table": "write the CSV here instead of to stdout"}
+
+
+def register(add: Callable[[str, str], arguments.Parser]) -> None:
+    for method in METHODS.values():
+        parser = add(method.command, method.summary)
+        for need in method.needs:
+            {"model": arguments.add_model, "table": arguments.add_table}[need](parser)
+        if method.output:
+            parser.add_argument(
+                "-o",
+                "--output",
+                type=Path,
+                metavar="FILE",
+                required=method.output == "model" and "model" in method.needs,
+                help=_OUTPUT_HELP[method.output],
+            )
+        arguments.add_options(parser, method.options, "method")
+        parser.set_defaults(run=partial(_run, method))
+
+
+def _check_output(method: Method, parsed: Namespace) -> None:
+    """Find out before the work, not after it, that the result could not be kept."""
+    if parsed.output is None:
+        if method.output == "table" and parsed.json:
+            raise StudioError("With --json, give -o FILE for the table.")
+        return
+    if method.output == "model":
+        formats.format_of(parsed.output)
+    if not parsed.output.parent.is_dir():
+        raise FileError("there is no such folder.", source=str(parsed.output.parent))
+    for need in method.needs:
+        if (need, method.output) != ("model", "model"):
+            arguments.refuse_to_overwrite(parsed.output, getattr(parsed, need))
+
+
+def _run(method: Method, parsed: Namespace) -> Result:
+    options = arguments.chosen(parsed, method.options)
+    if method.output:
+        _check_output(method, parsed)
+    with progress() as monitor:
+        inputs: dict[str, Any] = {}
+        if "model" in method.needs:
+            inputs["model"] = arguments.load_model(parsed.model)
+        if "table" in method.needs:
+            inputs["table"] = arguments.load_table(parsed, monitor)
+        result = method.call(inputs, options, monitor)
+    for made in result.of_kind(ModelBlock):
+        if parsed.output:
+            arguments.store_model(made.model, parsed.output)
+        else:
+            arcs = TableBlock("", ("From", "To"), made.model.edges)
+            result = replace(result, blocks=[arcs, *result.blocks])
+    for data in result.of_kind(DataBlock):
+        if parsed.output:
+            write_table(data.table, parsed.output)
+        else:
+            sys.stdout.buffer.writelines(table_chunks(data.table))
+            result = Result([note for note in result.of_kind(NoteBlock) if note.warning])
+    return result

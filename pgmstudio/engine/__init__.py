@@ -1,0 +1,1 @@
+"""The headless engine: models, inference, learning and files. Never imports Qt."""

@@ -1,0 +1,100 @@
+"""Reading files within a size limit, and writing them without risk to the old content."""
+
+import gzip
+import os
+import shutil
+import uuid
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from pgmstudio.engine.core.errors import FileError
+from pgmstudio.engine.core.wording import size_in_bytes
+
+PathLike = str | os.PathLike[str]
+
+_GZIP_MAGIC = b"\x1f\x8b"
+_CHUNK = 1 << 22
+
+
+def extension(path: PathLike) -> str:
+    """The lower-case extension, looking past ``.gz``."""
+    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
+
+
+def plain_name(path: PathLike) -> str:
+    """The file's name without folder and extensions."""
+    path = Path(path)
+    return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
+
+
+@contextmanager
+def naming(path: PathLike) -> Iterator[None]:
+    """Put the file's name on any :class:`FileError` raised inside."""
+    try:
+        yield
+    except FileError as error:
+        raise FileError(error.cause, error.line, error.source or Path(path).name) from None
+
+
+def read_bytes(path: PathLike, limit: int) -> bytes:
+    """The content, unpacked if it is gzip, and refused once it passes ``limit`` bytes."""
+    chunks: list[bytes] = []
+    try:
+        with Path(path).open("rb") as file:
+            stream = gzip.open(file) if file.peek(2)[:2] == _GZIP_MAGIC else file  # noqa: SIM115
+            while chunk := stream.read(_CHUNK):
+                chunks.append(chunk)
+                if (len(chunks) - 1) * _CHUNK + len(chunk) > limit:
+                    raise FileError(f"the content is over the limit of {size_in_bytes(limit)}.")
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise FileError("the gzip data is damaged or cut short.") from None
+    except OSError as error:
+        raise FileError(f"cannot be read: {error.strerror}.", source=str(path)) from None
+    return b"".join(chunks)
+
+
+def decode(raw: bytes) -> str:
+    """Text with ``\\n`` line ends."""
+    # The smallest sample makes validity decide. Judged by looks, UTF-8 "≥5" reads as cp1252.
+    match = from_bytes(
+        raw, steps=1, chunk_size=1, threshold=1e9, cp_isolation=["utf_8", "utf_16", "cp1252"]
+    ).best()
+    if match is None:
+        raise FileError("this is not text in UTF-8, UTF-16 or the Windows encoding.")
+    return str(match).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def write_atomically(path: PathLike, chunks: Iterable[bytes]) -> None:
+    """Write the whole file or leave the old one as it was. A ``.gz`` name is gzipped."""
+    if Path(path).suffix.lower() == ".gz":
+        chunks = (gzip.compress(chunk, 6, mtime=0) for chunk in chunks)
+    try:
+        if Path(path).exists() and not Path(path).is_file():
+            # A pipe or device is written to; renaming over it would destroy it.
+            with Path(path).open("wb") as file:
+                file.writelines(chunks)
+        else:
+            _replace(Path(path).resolve(), chunks)
+    except OSError as error:
+        raise FileError(f"cannot be written: {error.strerror}.", source=str(path)) from None
+
+
+def _replace(target: Path, chunks: Iterable[bytes]) -> None:
+    if target.exists() and not os.access(target, os.W_OK):
+        raise PermissionError(0, "the file is read-only")
+    draft = target.with_name(f".pgmstudio-{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            file.writelines(chunks)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        with suppress(OSError):
+            draft.unlink()

@@ -1,0 +1,80 @@
+"""Typed options of a method, from which its form and its flags are made."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any, Literal, Self, get_args, get_origin
+
+import msgspec
+from msgspec import Meta
+
+from pgmstudio.engine.core.errors import StudioError, unknown_name
+
+
+def option(title: str, description: str, *, main: bool = False, **bounds: Any) -> Meta:
+    """Describe an option. A form shows the ``main`` ones and folds the rest away."""
+    return Meta(title=title, description=description, extra={"main": main}, **bounds)
+
+
+Seed = Annotated[int, option("Seed", "The same seed gives the same result.", ge=0, le=2**31 - 1)]
+
+
+@dataclass(frozen=True)
+class OptionField:
+    name: str
+    title: str
+    description: str
+    kind: type
+    default: Any
+    choices: tuple[str, ...]
+    low: float | None
+    high: float | None
+    main: bool
+
+    def checked(self, value: Any) -> Any:
+        if self.choices:
+            if value not in self.choices:
+                raise unknown_name(f"There is no {self.title.lower()}", str(value), self.choices)
+            return value
+        try:
+            plain = value.item() if hasattr(value, "item") else value
+            value = msgspec.convert(plain, self.kind, strict=False)
+        except msgspec.ValidationError:
+            wanted = {int: "a whole number", float: "a number", bool: "true or false"}[self.kind]
+            raise StudioError(f"{self.title} must be {wanted}, not {value!r}.") from None
+        if self.low is not None and self.high is not None and not self.low <= value <= self.high:
+            raise StudioError(f"{self.title} must be from {self.low:,} to {self.high:,}.")
+        return value
+
+
+class Options(msgspec.Struct, frozen=True, kw_only=True):
+    """Fields are ``Annotated[type, option(...)]`` with a default; numbers have both bounds."""
+
+    @classmethod
+    def checked(cls, **values: Any) -> Self:
+        """Build from a user's values. The plain constructor does not check bounds."""
+        fields = {field.name: field for field in option_fields(cls)}
+        for name in values.keys() - fields.keys():
+            raise unknown_name("There is no option", name, fields)
+        return cls(**{name: fields[name].checked(value) for name, value in values.items()})
+
+
+@cache
+def option_fields(options: type) -> tuple[OptionField, ...]:
+    fields = []
+    for field in msgspec.structs.fields(options):
+        kind, meta = get_args(field.type)
+        choices = get_args(kind) if get_origin(kind) is Literal else ()
+        fields.append(
+            OptionField(
+                name=field.name,
+                title=meta.title,
+                description=meta.description,
+                kind=str if choices else kind,
+                default=field.default,
+                choices=choices,
+                low=meta.ge,
+                high=meta.le,
+                main=meta.extra["main"],
+            )
+        )
+    return tuple(fields)

@@ -1,0 +1,169 @@
+"""Finding the table inside a rectangle of cells: title, header, body and footnotes."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import polars as pl
+
+from pgmstudio.engine.core.errors import FileError
+from pgmstudio.engine.core.wording import counted, listing, quoted
+from pgmstudio.engine.data.cells import NUMBER_LIKE, TIME_LIKE
+from pgmstudio.engine.data.options import ImportOptions
+
+_SAMPLE_ROWS = 1000
+_SAMPLE_COLUMNS = 300
+_MOST_TITLE_ROWS = 30
+
+_Row = Sequence[str | None]
+_VALUE = re.compile(f"{NUMBER_LIKE}|{TIME_LIKE}")
+
+
+@dataclass(frozen=True)
+class _Profile:
+    """What a column's cells look like."""
+
+    labels: set[str]
+    numeric: bool
+    repetitive: bool
+
+    def fits(self, cell: str) -> bool:
+        return cell.casefold() in self.labels or (self.numeric and bool(_VALUE.fullmatch(cell)))
+
+
+def find_table(cells: pl.DataFrame, options: ImportOptions, notes: list[str]) -> pl.DataFrame:
+    """The body under unique column names. ``cells`` are trimmed, with blanks as null."""
+    cells = cells[[column.name for column in cells if column.null_count() < cells.height]]
+    if cells.is_empty():
+        raise FileError("there is no table in this file.")
+    filled = cells.select(pl.sum_horizontal(pl.all().is_not_null())).to_series()
+    if empty := int((filled == 0).sum()):
+        notes.append(f"Passed over {counted(empty, 'empty row')}.")
+        cells = cells.filter(filled > 0)
+    missing = {label.casefold() for label in options.missing_labels}
+    sample = cells[:_SAMPLE_ROWS, :_SAMPLE_COLUMNS].rows()
+
+    titles = _count_titles(sample, missing)
+    if titles:
+        title = quoted(" ".join(filter(None, sample[0])), 50)
+        notes.append(f"Passed over {counted(titles, 'title row')} above the table: {title}.")
+        cells, sample = cells[titles:], sample[titles:]
+    names: _Row = [None] * cells.width
+    if options.header == "yes" or (options.header == "auto" and _is_header(sample, missing)):
+        names, cells = cells.row(0), cells[1:]
+        cells = _without_repeats(cells, names, notes)
+        if _lacks_row_name_header(names, cells):
+            names = [None, *names[:-1]]
+    elif options.header == "auto":
+        notes.append("The first row looks like data, so the columns are numbered.")
+    cells = _without_footnotes(cells, missing, notes)
+    if cells.is_empty():
+        raise FileError("there are no rows under the header.")
+    kept = [(n, c) for n, c in zip(names, cells, strict=True) if n or c.null_count() < len(c)]
+    unique = unique_names([name for name, _ in kept], notes)
+    return pl.DataFrame([c.alias(name) for name, (_, c) in zip(unique, kept, strict=True)])
+
+
+def unique_names(names: _Row, notes: list[str]) -> list[str]:
+    tidy = [" ".join((name or "").split()) or f"column{i}" for i, name in enumerate(names, 1)]
+    taken, result, renamed = set(tidy), [], []
+    last_suffix: dict[str, int] = {}
+    for name in tidy:
+        unique = name
+        if name in last_suffix:
+            while unique in taken:
+                last_suffix[name] += 1
+                unique = f"{name}_{last_suffix[name]}"
+            taken.add(unique)
+            renamed.append(unique)
+        last_suffix.setdefault(name, 1)
+        result.append(unique)
+    if renamed:
+        notes.append(f"Repeated column names were numbered: {listing(renamed)}.")
+    return result
+
+
+def _profiles(rows: Sequence[_Row], width: int, missing: set[str]) -> list[_Profile]:
+    profiles = []
+    for column in range(width):
+        cells = [c.casefold() for row in rows if (c := row[column]) and c.casefold() not in missing]
+        labels = set(cells)
+        numeric = sum(bool(_VALUE.fullmatch(label)) for label in labels) > 0.8 * len(labels)
+        profiles.append(_Profile(labels | missing, numeric, 2 * len(labels) <= len(cells)))
+    return profiles
+
+
+def _is_remark(row: _Row, profiles: Sequence[_Profile]) -> bool:
+    """Text in the first cell or few, unlike anything in those columns."""
+    cells = [(cell, profile) for cell, profile in zip(row, profiles, strict=True) if cell]
+    if not cells or len(row) == 1:
+        return False
+    sparse = len(cells) <= max(1, len(row) // 2) or cells[0][0].startswith("# ")
+    return sparse and not cells[0][1].fits(cells[0][0])
+
+
+def _count_titles(sample: Sequence[_Row], missing: set[str]) -> int:
+    # Columns that only a title reaches into are not part of the table's width.
+    body = sample[len(sample) // 2 :]
+    profiles = _profiles(body, len(sample[0]), missing)
+    for count, row in enumerate(sample[: min(_MOST_TITLE_ROWS, len(sample) - 1)]):
+        fullest = max(sum(map(bool, below)) for below in sample[count + 1 :])
+        index_header = row[0] is None and all(row[1:]) and len(row) > 1
+        if index_header or sum(map(bool, row)) >= fullest or not _is_remark(row, profiles):
+            return count
+    return 0
+
+
+def _is_header(sample: Sequence[_Row], missing: set[str]) -> bool:
+    first = sample[0]
+    whole = [int(cell) for cell in first if cell and cell.isdecimal() and len(cell) < 10]
+    counts_up = len(whole) >= max(3, len(first) - 1) and all(b - a == 1 for a, b in pairwise(whole))
+    if counts_up and first not in sample[1:]:
+        return True
+    like_data = like_name = 0
+    for cell, profile in zip(first, _profiles(sample[1:], len(first), missing), strict=True):
+        if cell and profile.fits(cell):
+            like_data += 1
+        elif cell and profile.numeric:
+            like_name += 3
+        elif cell and profile.repetitive:
+            like_name += 1
+    return like_name >= like_data
+
+
+def _without_repeats(cells: pl.DataFrame, names: _Row, notes: list[str]) -> pl.DataFrame:
+    """Files that were joined end to end repeat their header."""
+    if cells.width == 1 or not cells[:, 0].eq_missing(names[0]).any():
+        return cells
+    same = (pl.col(c).eq_missing(name) for c, name in zip(cells.columns, names, strict=True))
+    body = cells.filter(~pl.all_horizontal(same))
+    if body.height < cells.height:
+        notes.append(f"Passed over {counted(cells.height - body.height, 'repeat')} of the header.")
+    return body
+
+
+def _lacks_row_name_header(names: _Row, cells: pl.DataFrame) -> bool:
+    """R writes no header cell above its row names."""
+    return (
+        names[-1] is None
+        and all(names[:-1])
+        and cells[:, -1].null_count() < cells.height
+        and cells[:, 0].n_unique() == cells.height > 1
+    )
+
+
+def _without_footnotes(cells: pl.DataFrame, missing: set[str], notes: list[str]) -> pl.DataFrame:
+    """Drop comments anywhere, and lone text after the last row."""
+    if cells.width == 1 or cells[:, 1].null_count() == 0:
+        return cells
+    alone = cells.select(pl.all_horizontal(pl.all().exclude(cells.columns[0]).is_null()))[:, 0]
+    first = cells[:, 0]
+    trailing = alone.reverse().cast(pl.Int8).cum_min().reverse() > 0
+    is_prose = first.str.contains(r"\p{L}.*[\s:]") & ~first.str.to_lowercase().is_in(list(missing))
+    remarks = alone & (first.str.starts_with("#") | (trailing & is_prose))
+    remarks = (remarks & ~first.is_in(first.filter(~alone).unique().implode())).fill_null(False)
+    if remarks.any():
+        example = quoted(first.filter(remarks)[0], 50)
+        notes.append(f"Passed over {counted(int(remarks.sum()), 'line')} of remarks: {example}.")
+    return cells.filter(~remarks)

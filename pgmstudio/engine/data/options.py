@@ -1,0 +1,30 @@
+"""What the user can say about a table file when the proposal is wrong."""
+
+from typing import Annotated, Literal
+
+from pgmstudio.engine.core.options import Options, option
+
+DEFAULT_MISSING = "?, NA, N/A, NaN, #N/A"
+
+
+class ImportOptions(Options, frozen=True, kw_only=True):
+    separator: Annotated[
+        Literal["auto", "comma", "semicolon", "tab", "pipe", "space"],
+        option("Separator", "What stands between the cells of a text file.", main=True),
+    ] = "auto"
+    header: Annotated[
+        Literal["auto", "yes", "no"],
+        option("Header", "Whether the first row names the columns.", main=True),
+    ] = "auto"
+    decimal: Annotated[
+        Literal["auto", "point", "comma"],
+        option("Decimal mark", "Whether one and a half is 1.5 or 1,5.", main=True),
+    ] = "auto"
+    missing: Annotated[
+        str,
+        option("Missing values", "Labels that mean a missing value, besides a blank.", main=True),
+    ] = DEFAULT_MISSING
+
+    @property
+    def missing_labels(self) -> list[str]:
+        return [label.strip() for label in self.missing.split(",") if label.strip()]

@@ -1,0 +1,236 @@
+"""Our own format, which keeps everything. It is described in docs/file-format.md."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from pgmstudio.engine.core.errors import FileError, StudioError, unknown_name
+from pgmstudio.engine.core.files import decode
+from pgmstudio.engine.core.wording import quoted
+from pgmstudio.engine.formats import json_text
+from pgmstudio.engine.formats.json_cpds import StoredCPD, restore_cpd, store_cpd
+from pgmstudio.engine.formats.limits import EntryBudget
+from pgmstudio.engine.formats.opened import Opened
+from pgmstudio.engine.model import edits
+from pgmstudio.engine.model.diagram import Diagram, Look, Note
+from pgmstudio.engine.model.edits.looks import COLOUR_PATTERN, MAX_COORDINATE
+from pgmstudio.engine.model.evidence import Do, Evidence, Finding, Likelihood, Not
+from pgmstudio.engine.model.network import BayesianNetwork, CycleError, Node
+from pgmstudio.engine.model.variable import Variable
+
+FORMAT = "pgmstudio"
+VERSION = 1
+
+_Coordinate = Annotated[float, Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
+_Point = tuple[_Coordinate, _Coordinate]
+
+
+class _Header(Struct):
+    format: str = ""
+    version: int = 0
+    kind: str = ""
+
+
+class _Strict(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    """An unknown key is refused, because saving again would lose it."""
+
+
+class _Finding(_Strict):
+    excluded: tuple[str, ...] | None = msgspec.field(default=None, name="not")
+    likelihood: dict[str, float] | None = None
+    do: str | None = None
+
+
+_Evidence = dict[str, str | _Finding]
+
+
+class _Variable(_Strict, kw_only=True):
+    name: str
+    description: str = ""
+    states: tuple[str, ...]
+    bounds: tuple[float | None, ...] = ()
+    parents: tuple[str, ...] = ()
+    position: _Point | None = None
+    colour: Annotated[str, Meta(pattern=COLOUR_PATTERN)] = ""
+    compact: bool = False
+    properties: tuple[str, ...] = ()
+    cpd: StoredCPD
+
+
+class _Note(_Strict):
+    text: str
+    position: _Point
+
+
+class _Network(_Strict, kw_only=True):
+    format: str
+    version: int
+    kind: str
+    name: str = ""
+    description: str = ""
+    properties: tuple[str, ...] = ()
+    variables: list[_Variable]
+    notes: list[_Note] = []
+    evidence: _Evidence = {}
+    cases: dict[str, _Evidence] = {}
+    watched: tuple[str, ...] = ()
+
+
+def write_json(model: BayesianNetwork) -> bytes:
+    stored = _Network(
+        format=FORMAT,
+        version=VERSION,
+        kind=model.kind,
+        name=model.name,
+        description=model.description,
+        properties=model.properties,
+        variables=[_store_variable(model, node) for node in model.nodes.values()],
+        notes=[_Note(note.text, note.position) for note in model.diagram.notes],
+        evidence=_store_evidence(model.evidence),
+        cases={name: _store_evidence(case) for name, case in model.cases.items()},
+        watched=model.watched,
+    )
+    return json_text.readable(msgspec.to_builtins(stored))
+
+
+def _store_variable(model: BayesianNetwork, node: Node) -> _Variable:
+    variable = node.variable
+    look = model.diagram.look(variable.name)
+    return _Variable(
+        name=variable.name,
+        description=variable.description,
+        states=variable.states,
+        bounds=variable.bounds,
+        parents=node.parents,
+        position=look.position,
+        colour=look.colour,
+        compact=look.compact,
+        properties=variable.properties,
+        cpd=store_cpd(node.cpd, variable, model.parent_variables(variable.name)),
+    )
+
+
+def _store_evidence(evidence: Evidence) -> _Evidence:
+    def store(finding: Finding) -> str | _Finding:
+        if isinstance(finding, Not):
+            return _Finding(excluded=finding.states)
+        if isinstance(finding, Likelihood):
+            return _Finding(likelihood=dict(finding.weights))
+        return _Finding(do=finding.state) if isinstance(finding, Do) else finding
+
+    return {name: store(finding) for name, finding in evidence.items()}
+
+
+def read_json(raw: bytes) -> Opened:
+    text = decode(raw)
+    header = _decode(text, _Header)
+    if header.format != FORMAT or header.version < 1:
+        raise FileError('this is not a PGM Studio model: it lacks "format" or "version".', 1)
+    if header.version > VERSION:
+        raise FileError(
+            f"it was saved in format version {header.version} by a newer PGM Studio; this one "
+            f"reads up to version {VERSION}. Update PGM Studio to open it."
+        )
+    if header.kind != BayesianNetwork.kind:
+        cause = f"this PGM Studio does not know models of the kind {quoted(header.kind)}."
+        raise FileError(cause, json_text.line_of(text, ["kind"]))
+    return Opened(_restore(_decode(text, _Network), text))
+
+
+def _decode(text: str, shape: type[Any]) -> Any:
+    try:
+        return msgspec.json.decode(text, type=shape)
+    except RecursionError:
+        raise FileError("the JSON is nested too deeply to be a model.") from None
+    except msgspec.DecodeError as error:
+        problem = str(error)
+    try:
+        json.loads(text, parse_int=float)
+    except json.JSONDecodeError as error:
+        raise FileError(f"the JSON is damaged: {error.msg.removesuffix(' at')}.", error.lineno) from None
+    except RecursionError:
+        raise FileError("the JSON is nested too deeply to be a model.") from None
+    if byte := re.search(r" \(byte (\d+)\)", problem):
+        line = text.encode()[: int(byte[1])].count(b"\n") + 1
+        raise FileError(problem.replace(byte[0], "") + ".", line)
+    cause, _, place = problem.partition(" - at ")
+    path = [*json_text.parse_path(place), *re.findall(r"unknown field `(.*)`", cause)]
+    where = f" at {place.strip('`$.')}" if place else ""
+    raise FileError(f"{cause}{where}.".replace("`", '"'), json_text.line_of(text, path))
+
+
+def _restore(stored: _Network, text: str) -> BayesianNetwork:
+    @contextmanager
+    def at(*path: str | int) -> Iterator[None]:
+        try:
+            yield
+        except StudioError as error:
+            raise FileError(str(error), json_text.line_of(text, path)) from None
+
+    variables: dict[str, Variable] = {}
+    for index, entry in enumerate(stored.variables):
+        with at("variables", index):
+            if entry.name in variables:
+                raise StudioError(f"There are two variables called {entry.name}.")
+            bounds = tuple(
+                math.copysign(math.inf, i - 0.5) if bound is None else bound
+                for i, bound in enumerate(entry.bounds)
+            )
+            variables[entry.name] = Variable(
+                entry.name, entry.states, entry.description, bounds, entry.properties
+            )
+    nodes, budget = [], EntryBudget()
+    for index, entry in enumerate(stored.variables):
+        with at("variables", index, "parents"):
+            for name in set(entry.parents) - variables.keys():
+                raise unknown_name("There is no variable", name, variables)
+            if len(set(entry.parents)) < len(entry.parents):
+                raise StudioError(f"{entry.name} has the same parent twice.")
+        with at("variables", index, "cpd"):
+            parents = [variables[name] for name in entry.parents]
+            cpd = restore_cpd(entry.cpd, variables[entry.name], parents, budget)
+        nodes.append(Node(variables[entry.name], entry.parents, cpd))
+    try:
+        model = BayesianNetwork.of(nodes)
+    except CycleError as error:
+        with at("variables", list(variables).index(error.cycle[0]), "parents"):
+            raise
+
+    looks = {v.name: Look(v.position, v.colour, v.compact) for v in stored.variables}
+    model = replace(
+        model,
+        name=stored.name,
+        description=stored.description,
+        properties=stored.properties,
+        diagram=Diagram(looks, tuple(Note(note.text, note.position) for note in stored.notes)),
+    )
+    with at("evidence"):
+        model = edits.set_evidence(model, _restore_evidence(stored.evidence))
+    for name, case in stored.cases.items():
+        with at("cases", name):
+            model = edits.save_case(model, name, _restore_evidence(case))
+    with at("watched"):
+        return edits.set_watched(model, stored.watched)
+
+
+def _restore_evidence(stored: _Evidence) -> Evidence:
+    def restore(name: str, finding: str | _Finding) -> Finding:
+        match finding:
+            case str():
+                return finding
+            case _Finding(excluded=tuple(states), likelihood=None, do=None):
+                return Not(*states)
+            case _Finding(excluded=None, likelihood=dict(weights), do=None):
+                return Likelihood(weights)
+            case _Finding(excluded=None, likelihood=None, do=str(state)):
+                return Do(state)
+        raise StudioError(f'The finding on {name} needs one of "not", "likelihood" and "do".')
+
+    return {name: restore(name, finding) for name, finding in stored.items()}

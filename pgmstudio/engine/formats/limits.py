@@ -1,0 +1,26 @@
+"""Limits on model files, well above the largest published networks."""
+
+import math
+from collections.abc import Sequence
+
+from pgmstudio.engine.core.errors import TooLargeError
+from pgmstudio.engine.model.cpds.base import check_table_size
+
+#: After unpacking gzip.
+MAX_FILE_BYTES = 500_000_000
+MAX_MODEL_ENTRIES = 2**26
+
+
+class EntryBudget:
+    """A few lines can declare huge tables, so their sizes are added up before any is made."""
+
+    def __init__(self) -> None:
+        self._spent = 0
+
+    def spend(self, name: str, shape: Sequence[int]) -> None:
+        check_table_size(shape, f"The table of {name}")
+        self._spent += math.prod(shape)
+        if self._spent > MAX_MODEL_ENTRIES:
+            raise TooLargeError(
+                f"With {name}, the tables pass the limit of {MAX_MODEL_ENTRIES:,} entries in all."
+            )

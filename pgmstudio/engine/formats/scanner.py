@@ -1,0 +1,94 @@
+"""The tokenizer for text model formats."""
+
+import re
+from typing import NamedTuple
+
+from pgmstudio.engine.core.errors import FileError
+from pgmstudio.engine.core.wording import quoted
+
+NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
+_ESCAPE = re.compile(r'\\(["\\])')
+
+
+class Token(NamedTuple):
+    """``kind`` is ``word``, ``string``, ``end``, or the punctuation mark itself."""
+
+    kind: str
+    text: str
+    position: int
+
+    def __str__(self) -> str:
+        return "the end of the file" if self.kind == "end" else quoted(self.text, 40)
+
+
+class Syntax:
+    """A format's punctuation and comments. Everything else is words and quoted strings."""
+
+    def __init__(self, punctuation: str, comment: str, comment_opening: str) -> None:
+        marks = re.escape(punctuation)
+        self.gap = re.compile(rf"(?:\s+|{comment})*+", re.DOTALL)
+        self.token = re.compile(
+            rf'([{marks}])|"((?:[^"\\\n]++|\\.)*+)"|((?:(?!{comment_opening})[^\s"{marks}])++)'
+        )
+
+
+def quote(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+class Scanner:
+    """Reads tokens on demand, so that a reader can also take a whole run with one pattern."""
+
+    def __init__(self, text: str, syntax: Syntax) -> None:
+        self.text, self.position = text, 0
+        self._syntax = syntax
+
+    def line(self, position: int) -> int:
+        return self.text.count("\n", 0, position) + 1
+
+    def error(self, cause: str, position: int) -> FileError:
+        return FileError(cause, self.line(min(position, len(self.text.rstrip()))))
+
+    def skip_gap(self) -> int:
+        gap = self._syntax.gap.match(self.text, self.position)
+        self.position = gap.end() if gap else self.position
+        return self.position
+
+    def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        match = pattern.match(self.text, self.position)
+        if match:
+            self.position = match.end()
+        return match
+
+    def next(self) -> Token:
+        start = self.skip_gap()
+        match = self.take(self._syntax.token)
+        if match is None:
+            if start == len(self.text):
+                return Token("end", "", start)
+            opened = "quotation" if self.text[start] == '"' else "comment"
+            raise self.error(f"this {opened} is never closed.", start)
+        mark, string, word = match.groups()
+        if string is not None:
+            return Token("string", _ESCAPE.sub(r"\1", string), start)
+        return Token(mark, mark, start) if mark else Token("word", word, start)
+
+    def peek(self) -> Token:
+        token = self.next()
+        self.position = token.position
+        return token
+
+    def accept(self, kind: str) -> bool:
+        token = self.next()
+        if token.kind != kind:
+            self.position = token.position
+        return token.kind == kind
+
+    def expect(self, kind: str, where: str) -> Token:
+        token = self.next()
+        if token.kind != kind:
+            raise self.unexpected(token, f'"{kind}" {where}')
+        return token
+
+    def unexpected(self, token: Token, wanted: str) -> FileError:
+        return self.error(f"expected {wanted}, found {token}.", token.position)

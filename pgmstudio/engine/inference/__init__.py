@@ -1,0 +1,1 @@
+"""Exact and approximate inference, all on one factor graph."""

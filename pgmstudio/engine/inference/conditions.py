@@ -1,0 +1,81 @@
+"""Evidence in the factor graph's terms."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pgmstudio.engine.core.arrays import Flags, Floats, Ints
+from pgmstudio.engine.inference.graph import FactorGraph
+from pgmstudio.engine.model.evidence import Do, Evidence, state_weights
+from pgmstudio.engine.model.network import BayesianNetwork
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """What one question knows and asks."""
+
+    #: Over all states: 0 rules a state out, and each variable's largest weight is 1 (or 0).
+    weights: Floats
+    #: The log of what was divided out of the weights.
+    log_scale: float
+    #: The variables that have a finding or an intervention.
+    found: tuple[int, ...]
+    #: (variables,) whose answer is asked for.
+    wanted: Flags
+    #: (factors,) those that count. Interventions and irrelevance switch factors off.
+    active: Flags
+    #: (variables,) the found ones and their ancestors. The others sum out to 1.
+    upstream: Flags
+    #: (variables,) upstream, wanted, or an ancestor of one that is.
+    relevant: Flags
+
+    def allowed(self, graph: FactorGraph) -> Flags:
+        """Over all states. An irrelevant variable keeps one state, so that it costs nothing."""
+        allowed: Flags = (self.weights > 0) & self.relevant[graph.state_owner]
+        allowed[graph.shape.state_start[:-1][~self.relevant]] = True
+        return allowed
+
+    def fixing(self, graph: FactorGraph, states: Mapping[int, int]) -> "Conditions":
+        """With some upstream variables held in one state each, their weights kept."""
+        weights = self.weights.copy()
+        for variable, state in states.items():
+            own = weights[graph.states(variable)]
+            own[np.arange(len(own)) != state] = 0
+        return replace(self, weights=weights)
+
+
+def conditions(
+    model: BayesianNetwork,
+    graph: FactorGraph,
+    evidence: Evidence,
+    wanted: Sequence[int] | Ints | None = None,
+    maximised: Sequence[int] | Ints = (),
+) -> Conditions:
+    """``evidence`` must be checked. Variables to be ``maximised`` never sum out to 1."""
+    state_start = graph.shape.state_start
+    weights = np.ones(state_start[-1])
+    active = np.ones(graph.factor_count, np.bool_)
+    log_scale = 0.0
+    found = tuple(graph.index[name] for name in evidence)
+    for variable, (name, finding) in zip(found, evidence.items(), strict=True):
+        own = state_weights(model.nodes[name].variable, finding)
+        largest = max(own)
+        if largest not in (0, 1):
+            own = [weight / largest for weight in own]
+            log_scale += np.log(largest)
+        weights[state_start[variable] : state_start[variable + 1]] = own
+        if isinstance(finding, Do):
+            active[graph.own_factor[variable]] = False
+
+    anchors = [*found, *maximised]
+    upstream = graph.ancestors(anchors, active)
+    asked = np.zeros(graph.variable_count, np.bool_)
+    if wanted is None:
+        asked[: len(graph.names)] = True
+        relevant = np.ones_like(asked)
+    else:
+        asked[list(wanted)] = True
+        relevant = graph.ancestors([*anchors, *wanted], active)
+        active &= (graph.shape.child < 0) | relevant[graph.shape.child]
+    return Conditions(weights, float(log_scale), found, asked, active, upstream, relevant)

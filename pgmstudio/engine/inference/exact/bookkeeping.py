@@ -1,0 +1,78 @@
+"""Compiled bookkeeping between propagations: what is left, what is stale, what is needed."""
+
+from pgmstudio.engine.core.arrays import Flags, Floats, Ints
+from pgmstudio.engine.core.kernels import lean_kernel
+from pgmstudio.engine.inference.exact.state import LOG_MAX, Store, View
+from pgmstudio.engine.inference.exact.tree import Tree
+from pgmstudio.engine.inference.graph import Shape
+
+
+@lean_kernel
+def list_states(
+    state_start: Ints, allowed: Flags, weights: Floats, sizes: Ints, left: Ints, weighted: Flags
+) -> None:
+    """Fill the last three arrays of a :class:`View`."""
+    for v in range(len(sizes)):
+        sizes[v], weighted[v] = 0, False
+        for state in range(state_start[v], state_start[v + 1]):
+            if allowed[state]:
+                left[state_start[v] + sizes[v]] = state - state_start[v]
+                sizes[v] += 1
+                weighted[v] |= weights[state] != 1
+
+
+@lean_kernel
+def mark_stale(
+    shape: Shape,
+    view: View,
+    tree: Tree,
+    store: Store,
+    changed_states: Flags,
+    changed_factors: Flags,
+    changed: Flags,
+) -> int:
+    """Flag the messages that a change reaches; return how many must be computed.
+
+    ``changed`` is scratch space over the variables. A message with a single entry carries no
+    information, so a change stops at it in both directions.
+    """
+    for v in range(len(changed)):
+        changed[v] = False
+        for state in range(shape.state_start[v], shape.state_start[v + 1]):
+            changed[v] |= changed_states[state]
+    count = 0
+    for c in range(len(tree.variable)):
+        v = tree.variable[c]
+        stale = store.stale[c] or changed[v]
+        barren = not view.upstream[v] and view.mode[v] != LOG_MAX
+        own = view.sizes[v] == 1
+        for u in tree.separator[tree.separator_start[c] : tree.separator_start[c + 1]]:
+            stale |= changed[u]
+        for factor in tree.factor[tree.factor_start[c] : tree.factor_start[c + 1]]:
+            stale |= changed_factors[factor]
+            if view.active[factor]:
+                own |= shape.child[factor] == v
+                barren &= shape.child[factor] == v
+                for position in range(shape.scope_start[factor], shape.scope_start[factor + 1]):
+                    stale |= changed[shape.scope[position]]
+        for child in tree.child[tree.child_start[c] : tree.child_start[c + 1]]:
+            if store.entries[child] > 1:
+                stale |= store.stale[child]
+                barren &= store.barren[child]
+        barren &= own
+        store.stale[c] = stale or barren != store.barren[c]
+        store.barren[c] = barren
+        count += store.stale[c] and not barren
+    for c in range(len(tree.variable) - 1, -1, -1):
+        if store.stale[c] or (store.entries[c] > 1 and not store.believed[tree.parent[c]]):
+            store.believed[c] = False
+    return count
+
+
+@lean_kernel
+def mark_needed(variable: Ints, parent: Ints, entries: Ints, wanted: Flags, needed: Flags) -> None:
+    """Flag the clusters between the wanted variables and their roots."""
+    for c in range(len(variable)):
+        needed[c] |= wanted[variable[c]]
+        if needed[c] and entries[c] > 1:
+            needed[parent[c]] = True

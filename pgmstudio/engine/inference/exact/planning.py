@@ -1,0 +1,88 @@
+"""Choosing a junction tree: the best of several randomised orders, with effort to match."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from pgmstudio.engine.core.arrays import Flags, Ints, starts
+from pgmstudio.engine.core.monitor import Monitor
+from pgmstudio.engine.inference.exact import ordering
+from pgmstudio.engine.inference.exact.messages import BYTES_PER_MESSAGE_ENTRY
+from pgmstudio.engine.inference.exact.tree import Tree, build_tree, separator_sizes
+from pgmstudio.engine.inference.graph import FactorGraph
+
+#: Orders are not followed past this many table entries; no machine could use the result.
+HOPELESS = 1e13
+#: Time for one step of ordering work, and for starting a trial, in table entries swept.
+_ENTRIES_PER_STEP = 3
+_ENTRIES_PER_TRIAL = 10_000
+_MAX_TRIALS = 400
+_MAX_EFFORT = 2e8
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Table entries swept in one pass, and bytes of messages."""
+
+    entries: float = math.inf
+    bytes: float = math.inf
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A tree that serves any question which fixes what it fixed and needs no other factors."""
+
+    tree: Tree
+    free: Flags
+    included: Flags
+    #: The time one more trial would take, in table entries swept.
+    trial_cost: float
+
+    def cost(self, sizes: Ints, active: Flags) -> Cost:
+        if ((sizes > 1) > self.free).any() or (active > self.included).any():
+            return Cost()
+        messages = separator_sizes(self.tree, sizes)
+        entries = float((messages * sizes[self.tree.variable]).sum())
+        return Cost(entries, float(messages.sum()) * BYTES_PER_MESSAGE_ENTRY)
+
+
+def find_plan(
+    graph: FactorGraph,
+    sizes: Ints,
+    included: Flags,
+    effort: float,
+    monitor: Monitor,
+    beat: float = HOPELESS,
+    stage: Ints | None = None,
+) -> Plan | None:
+    """The cheapest plan found with fewer than ``beat`` entries.
+
+    Trials go on until they have taken ``effort`` times as long as one pass over the best tree.
+    Effort is counted in steps, not seconds, so the same question always gets the same tree.
+    """
+    shape = graph.shape
+    scope = shape.scope[included[shape.owner]]
+    scope_start = starts(np.diff(shape.scope_start)[included])
+    if stage is None:
+        stage = np.zeros_like(sizes)
+    noise, random = np.ones(len(sizes)), None
+    best, spent, trial_cost = None, 0.0, 0.0
+    for trial in range(_MAX_TRIALS):
+        if trial >= ordering.RULES:
+            random = random or np.random.default_rng(0)
+            noise = np.exp(random.normal(0, random.choice([0.05, 0.15, 0.3]), len(sizes)))
+        order, entries, steps = ordering.greedy_order(
+            scope_start, scope, sizes, stage, trial % ordering.RULES, noise, beat
+        )
+        cost = _ENTRIES_PER_TRIAL + _ENTRIES_PER_STEP * steps
+        spent += cost
+        if entries < beat:
+            best, beat, trial_cost = order, entries, cost
+        hopeless = beat > HOPELESS / 100 and trial + 1 >= ordering.RULES
+        if hopeless or spent + cost > min(effort * beat, _MAX_EFFORT):
+            break
+        monitor.check()
+    if best is None:
+        return None
+    return Plan(build_tree(graph, best, sizes > 1, included), sizes > 1, included, trial_cost)

@@ -1,0 +1,204 @@
+"""The factor graph that every discrete model compiles to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from pgmstudio.engine.core.arrays import Flags, Floats, Ints, grouped, starts
+from pgmstudio.engine.core.kernels import lean_kernel
+from pgmstudio.engine.model.network import BayesianNetwork
+from pgmstudio.engine.model.problems import Problem
+
+
+class Shape(NamedTuple):
+    """Who touches whom. Each ``x_start`` array splits the array ``x`` into runs."""
+
+    cards: Ints  # (variables,) number of states
+    state_start: Ints  # where a variable's states lie in any array over all states
+    scope_start: Ints
+    scope: Ints  # the variables of each factor; the last changes fastest in its table
+    stride: Ints  # beside scope
+    table_start: Ints  # where a factor's table lies in the values
+    child: Ints  # (factors,) the variable it is a distribution over (its last), or -1
+    link_start: Ints
+    link: Ints  # for each variable, its positions in scope
+    owner: Ints  # beside scope: the factor
+
+
+@dataclass(frozen=True, eq=False)
+class FactorGraph:
+    """Variables ``0 .. len(names) - 1`` are the model's; any others are helpers inside a CPD.
+
+    Conditional factors come parents first, and their rows sum to exactly 1.
+    """
+
+    names: tuple[str, ...]
+    shape: Shape
+    values: Floats
+    #: Variables whose CPD is faulty. A stand-in with no zeros takes its place.
+    faults: dict[int, Problem]
+
+    @property
+    def variable_count(self) -> int:
+        return len(self.shape.cards)
+
+    @property
+    def factor_count(self) -> int:
+        return len(self.shape.child)
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.names)}
+
+    @cached_property
+    def log_values(self) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self.values)
+
+    @cached_property
+    def ranges(self) -> Floats:
+        """Shape (factors, 2): the logs of the smallest positive and the largest entry."""
+        first = self.shape.table_start[:-1]
+        smallest = np.minimum.reduceat(np.where(self.values > 0, self.values, 1.0), first)
+        largest = np.maximum(np.maximum.reduceat(self.values, first), smallest)
+        return np.log(np.column_stack([smallest, largest]))
+
+    @cached_property
+    def has_zeros(self) -> Flags:
+        found: Flags = np.minimum.reduceat(self.values, self.shape.table_start[:-1]) == 0
+        return found
+
+    @cached_property
+    def own_factor(self) -> Ints:
+        """For each variable, the factor that is its conditional distribution, or -1."""
+        own = np.full(self.variable_count, -1)
+        conditional = np.flatnonzero(self.shape.child >= 0)
+        own[self.shape.child[conditional]] = conditional
+        return own
+
+    @cached_property
+    def state_owner(self) -> Ints:
+        """The variable of each position in an array over all states."""
+        return np.repeat(np.arange(self.variable_count), self.shape.cards)
+
+    def name(self, variable: int) -> str:
+        if variable < len(self.names):
+            return self.names[variable]
+        # A CPD's helpers come just before the variable they serve.
+        factor = self.own_factor[variable]
+        served = next(v for v in self.shape.child[factor:] if v < len(self.names))
+        return f"{self.names[served]} (part {self.own_factor[served] - factor})"
+
+    def states(self, variable: int) -> slice:
+        return slice(*self.shape.state_start[variable : variable + 2])
+
+    def scope(self, factor: int) -> Ints:
+        return self.shape.scope[slice(*self.shape.scope_start[factor : factor + 2])]
+
+    def entries(self, factor: int) -> slice:
+        return slice(*self.shape.table_start[factor : factor + 2])
+
+    def same_shape(self, other: "FactorGraph") -> bool:
+        mine, theirs = self.shape, other.shape
+        return all(np.array_equal(a, b) for a, b in zip(mine, theirs, strict=True))
+
+    def ancestors(self, variables: Sequence[int] | Ints, active: Flags) -> Flags:
+        """These variables and all that they depend on through the ``active`` factors."""
+        marked = np.zeros(self.variable_count, np.bool_)
+        marked[variables] = True
+        _mark_ancestors(self.shape.scope_start, self.shape.scope, self.shape.child, active, marked)
+        return marked
+
+    def with_unit_factor(self, scope: Sequence[int]) -> "FactorGraph":
+        """The same distribution with a last factor of ones, which ties ``scope`` together."""
+        scopes = [self.scope(factor).tolist() for factor in range(self.factor_count)]
+        shape = _shape(self.shape.cards, [*scopes, scope], np.append(self.shape.child, -1))
+        values = np.concatenate([self.values, np.ones(shape.table_start[-1] - len(self.values))])
+        return FactorGraph(self.names, shape, values, self.faults)
+
+
+def factor_graph(model: BayesianNetwork) -> FactorGraph:
+    index = {name: position for position, name in enumerate(model.nodes)}
+    cards = [len(node.variable.states) for node in model.nodes.values()]
+    scopes: list[list[int]] = []
+    tables: list[Floats] = [np.empty(0)]
+    faults = {}
+    for name in model.order:
+        node = model.nodes[name]
+        known = [index[parent] for parent in node.parents]
+        cpd = node.cpd
+        if fault := cpd.fault(model.parent_variables(name)):
+            faults[index[name]] = Problem(name, fault.text, fault.row)
+            cpd = cpd.stand_in()
+        pieces = cpd.pieces()
+        for piece in pieces:
+            if piece is pieces[-1]:
+                known.append(index[name])
+            else:
+                known.append(len(cards))
+                cards.append(piece.values.shape[-1])
+            scopes.append([*(known[given] for given in piece.given), known[-1]])
+            tables.append(piece.values.ravel())
+    shape = _shape(np.array(cards, np.int64), scopes, np.array([s[-1] for s in scopes], np.int64))
+    values = np.concatenate(tables)
+    _normalise_rows(shape.table_start, shape.cards[shape.child], values)
+    return FactorGraph(tuple(index), shape, values, faults)
+
+
+def _shape(cards: Ints, scopes: Sequence[Sequence[int]], child: Ints) -> Shape:
+    lengths = np.array([len(scope) for scope in scopes], np.int64)
+    scope_start = starts(lengths)
+    scope = np.fromiter(chain.from_iterable(scopes), np.int64, scope_start[-1])
+    stride, sizes = np.empty_like(scope), np.empty_like(lengths)
+    _strides(scope_start, cards[scope], stride, sizes)
+    link_start, link = grouped(scope, len(cards))
+    owner = np.repeat(np.arange(len(scopes)), lengths)
+    return Shape(
+        cards=cards,
+        state_start=starts(cards),
+        scope_start=scope_start,
+        scope=scope,
+        stride=stride,
+        table_start=starts(sizes),
+        child=child,
+        link_start=link_start,
+        link=link,
+        owner=owner,
+    )
+
+
+@lean_kernel
+def _strides(scope_start: Ints, cards: Ints, stride: Ints, sizes: Ints) -> None:
+    for factor in range(len(sizes)):
+        size = 1
+        for position in range(scope_start[factor + 1] - 1, scope_start[factor] - 1, -1):
+            stride[position] = size
+            size *= cards[position]
+        sizes[factor] = size
+
+
+@lean_kernel
+def _normalise_rows(table_start: Ints, widths: Ints, values: Floats) -> None:
+    for factor in range(len(widths)):
+        width = widths[factor]
+        for first in range(table_start[factor], table_start[factor + 1], width):
+            row = values[first : first + width]
+            total = 0.0
+            for state in range(width):
+                total += row[state]
+            for state in range(width):
+                row[state] /= total
+
+
+@lean_kernel
+def _mark_ancestors(
+    scope_start: Ints, scope: Ints, child: Ints, active: Flags, marked: Flags
+) -> None:
+    for factor in range(len(child) - 1, -1, -1):
+        if active[factor] and (child[factor] < 0 or marked[child[factor]]):
+            for position in range(scope_start[factor], scope_start[factor + 1]):
+                marked[scope[position]] = True

@@ -1,0 +1,1 @@
+"""Models as immutable values, and the pure functions that edit them."""

@@ -1,0 +1,52 @@
+"""Edits: pure functions from a model to a model. What is not touched keeps its identity."""
+
+from pgmstudio.engine.model.edits.findings import (
+    delete_case,
+    save_case,
+    set_evidence,
+    set_finding,
+    set_watched,
+)
+from pgmstudio.engine.model.edits.looks import move, set_colour, set_compact, set_notes
+from pgmstudio.engine.model.edits.structure import (
+    add_arc,
+    add_variable,
+    check_arc,
+    free_name,
+    remove_arc,
+    remove_variables,
+    reorder_parents,
+    set_cpd,
+    set_table,
+)
+from pgmstudio.engine.model.edits.variables import (
+    rename_variable,
+    set_description,
+    set_details,
+    set_states,
+)
+
+__all__ = [
+    "add_arc",
+    "add_variable",
+    "check_arc",
+    "delete_case",
+    "free_name",
+    "move",
+    "remove_arc",
+    "remove_variables",
+    "rename_variable",
+    "reorder_parents",
+    "save_case",
+    "set_colour",
+    "set_compact",
+    "set_cpd",
+    "set_description",
+    "set_details",
+    "set_evidence",
+    "set_finding",
+    "set_notes",
+    "set_states",
+    "set_table",
+    "set_watched",
+]

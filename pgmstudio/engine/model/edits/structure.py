@@ -1,0 +1,127 @@
+"""Adding and removing variables and arcs, and replacing CPDs."""
+
+import math
+from collections.abc import Container, Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pgmstudio.engine.core.errors import StudioError, TooLargeError
+from pgmstudio.engine.model.cpds import CPD, TableCPD
+from pgmstudio.engine.model.diagram import Point
+from pgmstudio.engine.model.edits.looks import move
+from pgmstudio.engine.model.evidence import Evidence
+from pgmstudio.engine.model.network import BayesianNetwork, CycleError, Node
+from pgmstudio.engine.model.variable import Variable
+
+
+def with_nodes(model: BayesianNetwork, *nodes: Node) -> BayesianNetwork:
+    return replace(model, nodes={**model.nodes, **{node.variable.name: node for node in nodes}})
+
+
+def free_name(taken: Container[str], stem: str) -> str:
+    """``stem`` if it is free, else ``stem2``, ``stem3`` and so on."""
+    if stem not in taken:
+        return stem
+    stem = stem.rstrip("0123456789")
+    return next(name for number in count(2) if (name := f"{stem}{number}") not in taken)
+
+
+def add_variable(
+    model: BayesianNetwork,
+    variable: Variable | str,
+    states: Sequence[str] = ("yes", "no"),
+    position: Point | None = None,
+) -> BayesianNetwork:
+    """Add a variable, or a name with ``states``, with a uniform table."""
+    if isinstance(variable, str):
+        variable = Variable(variable, tuple(states))
+    if variable.name in model.nodes:
+        raise StudioError(f"There is already a variable called {variable.name}.")
+    model = with_nodes(model, Node(variable, (), TableCPD.uniform([len(variable.states)])))
+    return model if position is None else move(model, {variable.name: position})
+
+
+def remove_variables(model: BayesianNetwork, names: Iterable[str]) -> BayesianNetwork:
+    gone = {model.variable(name).name for name in names}
+    nodes = {n: without_parents(node, gone) for n, node in model.nodes.items() if n not in gone}
+    return follow_names(replace(model, nodes=nodes), {name: name for name in nodes})
+
+
+def follow_names(model: BayesianNetwork, new_names: Mapping[str, str]) -> BayesianNetwork:
+    """Rename variables in what lies beside the nodes, dropping those not in ``new_names``."""
+
+    def follow(evidence: Evidence) -> Evidence:
+        return {new_names[name]: f for name, f in evidence.items() if name in new_names}
+
+    looks = {new_names[n]: look for n, look in model.diagram.looks.items() if n in new_names}
+    return replace(
+        model,
+        diagram=replace(model.diagram, looks=looks),
+        evidence=follow(model.evidence),
+        cases={name: follow(case) for name, case in model.cases.items()},
+        watched=tuple(new_names[name] for name in model.watched if name in new_names),
+    )
+
+
+def without_parents(node: Node, gone: Container[str]) -> Node:
+    for index, parent in reversed(list(enumerate(node.parents))):
+        if parent in gone:
+            parents = node.parents[:index] + node.parents[index + 1 :]
+            node = Node(node.variable, parents, node.cpd.without_parent(index))
+    return node
+
+
+def check_arc(model: BayesianNetwork, parent: str, child: str) -> None:
+    """Raise if the arc exists or would close a cycle."""
+    if model.variable(parent).name in model.node(child).parents:
+        raise StudioError(f"There is already an arc from {parent} to {child}.")
+    if path := model.path(child, parent):
+        cycle = [parent, *path]
+        raise CycleError(f"That arc would close a cycle: {' → '.join(cycle)}.", cycle)
+
+
+def add_arc(model: BayesianNetwork, parent: str, child: str) -> BayesianNetwork:
+    """The child's distribution is at first the same for every state of the new parent."""
+    check_arc(model, parent, child)
+    node = model.nodes[child]
+    try:
+        cpd = node.cpd.with_parent(len(model.variable(parent).states))
+    except TooLargeError as error:
+        raise TooLargeError(f"{child} cannot take another parent. {error}") from None
+    return with_nodes(model, Node(node.variable, (*node.parents, parent), cpd))
+
+
+def remove_arc(model: BayesianNetwork, parent: str, child: str) -> BayesianNetwork:
+    if parent not in model.node(child).parents:
+        raise StudioError(f"There is no arc from {parent} to {child}.")
+    return with_nodes(model, without_parents(model.nodes[child], {parent}))
+
+
+def reorder_parents(model: BayesianNetwork, name: str, parents: Sequence[str]) -> BayesianNetwork:
+    node = model.node(name)
+    if sorted(parents) != sorted(node.parents):
+        raise StudioError(f"List each parent of {name} once: {', '.join(node.parents)}.")
+    cpd = node.cpd.with_parent_order([node.parents.index(parent) for parent in parents])
+    return with_nodes(model, Node(node.variable, tuple(parents), cpd))
+
+
+def set_cpd(model: BayesianNetwork, name: str, cpd: CPD) -> BayesianNetwork:
+    node = replace(model.node(name), cpd=cpd)
+    model.check_node(node)
+    return with_nodes(model, node)
+
+
+def set_table(model: BayesianNetwork, name: str, rows: ArrayLike) -> BayesianNetwork:
+    """``rows`` has one distribution per combination of parent states, the last parent fastest."""
+    shape = model.node(name).cpd.shape
+    values = np.array(rows, np.float64, ndmin=1)
+    if values.size != math.prod(shape) or values.shape[-1] != shape[-1]:
+        raise StudioError(
+            f"The table of {name} needs {math.prod(shape[:-1]):,} × {shape[-1]} numbers."
+        )
+    if np.isinf(values).any():
+        raise StudioError(f"The table of {name} cannot hold an infinite number.")
+    return set_cpd(model, name, TableCPD(values.reshape(shape)))

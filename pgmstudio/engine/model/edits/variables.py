@@ -1,0 +1,94 @@
+"""Changing a variable's name, description and states. Tables, evidence and cases follow."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.engine.model.cpds.base import StateOrigins
+from pgmstudio.engine.model.edits.structure import follow_names, with_nodes
+from pgmstudio.engine.model.evidence import Do, Evidence, Finding, Likelihood, Not
+from pgmstudio.engine.model.network import BayesianNetwork, Node
+
+
+def rename_variable(model: BayesianNetwork, name: str, new_name: str) -> BayesianNetwork:
+    variable = replace(model.variable(name), name=new_name)
+    if new_name == name:
+        return model
+    if new_name in model.nodes:
+        raise StudioError(f"There is already a variable called {new_name}.")
+    names = {old: new_name if old == name else old for old in model.nodes}
+    nodes = {}
+    for old, node in model.nodes.items():
+        if old == name:
+            node = replace(node, variable=variable)
+        elif name in node.parents:
+            node = replace(node, parents=tuple(names[parent] for parent in node.parents))
+        nodes[names[old]] = node
+    return follow_names(replace(model, nodes=nodes), names)
+
+
+def set_description(model: BayesianNetwork, name: str, description: str) -> BayesianNetwork:
+    node = model.node(name)
+    return with_nodes(
+        model, replace(node, variable=replace(node.variable, description=description))
+    )
+
+
+def set_details(model: BayesianNetwork, name: str, description: str) -> BayesianNetwork:
+    """The name and description of the network itself."""
+    return replace(model, name=name, description=description)
+
+
+def set_states(
+    model: BayesianNetwork,
+    name: str,
+    states: Sequence[str],
+    origins: StateOrigins | None = None,
+    bounds: Sequence[float] = (),
+) -> BayesianNetwork:
+    """Add, rename, reorder and delete states in one step.
+
+    ``origins`` gives each state's former position, or ``None`` for a new one; by default states
+    are matched by label. ``bounds`` makes them intervals (see :class:`Variable`).
+    """
+    node = model.node(name)
+    old_states = node.variable.states
+    variable = replace(node.variable, states=tuple(states), bounds=tuple(map(float, bounds)))
+    if origins is None:
+        origins = [old_states.index(state) if state in old_states else None for state in states]
+    kept = [origin for origin in origins if origin is not None]
+    if len(origins) != len(states) or len(set(kept) & set(range(len(old_states)))) < len(kept):
+        raise StudioError(f"Each state of {name} needs its own former position, or None.")
+
+    changed = [Node(variable, node.parents, node.cpd.with_states(origins))]
+    for child in (model.nodes[child] for child in model.children[name]):
+        cpd = child.cpd.with_parent_states(child.parents.index(name), origins)
+        changed.append(replace(child, cpd=cpd))
+    labels = {old_states[o]: s for s, o in zip(states, origins, strict=True) if o is not None}
+
+    def follow(evidence: Evidence) -> Evidence:
+        found = ((n, _follow(f, labels, states) if n == name else f) for n, f in evidence.items())
+        return {n: finding for n, finding in found if finding is not None}
+
+    return replace(
+        with_nodes(model, *changed),
+        evidence=follow(model.evidence),
+        cases={title: follow(case) for title, case in model.cases.items()},
+    )
+
+
+def _follow(finding: Finding, labels: Mapping[str, str], states: Sequence[str]) -> Finding | None:
+    """The finding in the new labels, or ``None`` if what it spoke of is gone."""
+    if isinstance(finding, Do):
+        return Do(labels[finding.state]) if finding.state in labels else None
+    if isinstance(finding, Not):
+        excluded = {labels.get(state) for state in finding.states}
+        remaining = [state for state in states if state in excluded]
+        return Not(*remaining) if remaining else None
+    if isinstance(finding, Likelihood):
+        known = {labels[s]: weight for s, weight in finding.weights.items() if s in labels}
+        if not any(known.values()):
+            return None
+        neutral = sum(known.values()) / len(known)
+        return Likelihood({state: known.get(state, neutral) for state in states})
+    return labels.get(finding)

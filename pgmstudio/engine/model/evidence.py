@@ -1,0 +1,83 @@
+"""Findings: what is known about, or done to, a variable."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.engine.core.wording import listing, quoted
+from pgmstudio.engine.model.variable import Variable
+
+
+@dataclass(frozen=True, init=False)
+class Not:
+    """The variable is in none of these states."""
+
+    states: tuple[str, ...]
+
+    def __init__(self, *states: str) -> None:
+        object.__setattr__(self, "states", states)
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """P(what was seen | state) for every state, by label. Only the ratios move posteriors."""
+
+    weights: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Do:
+    """The variable is set to this state from outside, which says nothing about its causes."""
+
+    state: str
+
+
+#: A plain label is an observed state.
+Finding = str | Not | Likelihood | Do
+Evidence = Mapping[str, Finding]
+
+
+def checked_finding(variable: Variable, given: Any) -> Finding:
+    """A finding in the variable's own labels. A mapping is short for a likelihood."""
+    if isinstance(given, Do):
+        return Do(variable.states[variable.index(given.state)])
+    if isinstance(given, Not):
+        return Not(*(variable.states[i] for i in sorted(set(map(variable.index, given.states)))))
+    if isinstance(given, Likelihood | Mapping):
+        return _likelihood(variable, given.weights if isinstance(given, Likelihood) else given)
+    return variable.states[variable.index(given)]
+
+
+def _likelihood(variable: Variable, given: Mapping[Any, Any]) -> Likelihood:
+    try:
+        weights = {variable.index(state): float(weight) for state, weight in given.items()}
+    except (TypeError, ValueError):
+        raise StudioError(f"The likelihood of {variable.name} must be numbers.") from None
+    missing = [quoted(state) for i, state in enumerate(variable.states) if i not in weights]
+    if missing:
+        raise StudioError(f"The likelihood of {variable.name} has no value for {listing(missing)}.")
+    if not all(0 <= weight < math.inf for weight in weights.values()):
+        raise StudioError(f"The likelihood of {variable.name} must be finite and not negative.")
+    return Likelihood({state: weights[i] for i, state in enumerate(variable.states)})
+
+
+def state_weights(variable: Variable, finding: Finding) -> list[float]:
+    """The factor that a finding puts on its variable."""
+    if isinstance(finding, Likelihood):
+        return [finding.weights[state] for state in variable.states]
+    if isinstance(finding, Not):
+        return [float(state not in finding.states) for state in variable.states]
+    chosen = finding.state if isinstance(finding, Do) else finding
+    return [float(state == chosen) for state in variable.states]
+
+
+def describe(name: str, finding: Finding) -> str:
+    if isinstance(finding, Do):
+        return f"do({name} = {finding.state})"
+    if isinstance(finding, Not):
+        return f"{name} ≠ {', '.join(finding.states)}"
+    if isinstance(finding, Likelihood):
+        return f"{name} ~ {' : '.join(f'{weight:.3g}' for weight in finding.weights.values())}"
+    return f"{name} = {finding}"

@@ -1,0 +1,122 @@
+"""Discrete variables."""
+
+import math
+import re
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from numbers import Real
+
+from pgmstudio.engine.core.errors import StudioError, TooLargeError, unknown_name
+from pgmstudio.engine.core.numbers import shortest, typed_number
+from pgmstudio.engine.core.wording import quoted
+
+MAX_STATES = 10_000
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
+_THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
+
+def check_label(label: str, what: str) -> None:
+    if not isinstance(label, str):
+        raise StudioError(f"{what} must be text, not {label!r}.")
+    if not label.strip():
+        raise StudioError(f"{what} cannot be empty.")
+    if _CONTROL.search(label):
+        raise StudioError(f"{what} cannot hold a line break or control character: {quoted(label)}.")
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A name with labelled states.
+
+    With ``bounds``, state ``i`` stands for the numbers from ``bounds[i]`` up to but not including
+    ``bounds[i + 1]``; the last state includes its upper bound.
+    ``properties`` are other tools' annotations, kept word for word.
+    """
+
+    name: str
+    states: tuple[str, ...]
+    description: str = ""
+    bounds: tuple[float, ...] = ()
+    properties: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        check_label(self.name, "A variable's name")
+        object.__setattr__(self, "states", tuple(self.states))
+        if not self.states:
+            raise StudioError(f"{self.name} needs at least one state.")
+        if len(self.states) > MAX_STATES:
+            raise TooLargeError(f"{self.name} has more than the limit of {MAX_STATES:,} states.")
+        for state in self.states:
+            check_label(state, f"A state of {self.name}")
+        if len(self._index) < len(self.states):
+            twice = Counter(self.states).most_common(1)[0][0]
+            raise StudioError(f"{self.name} has the state {quoted(twice)} twice.")
+        if self.bounds and len(self.bounds) != len(self.states) + 1:
+            raise StudioError(f"{self.name} needs one more interval bound than it has states.")
+        if not all(low < high for low, high in pairwise(self.bounds)):
+            raise StudioError(f"The interval bounds of {self.name} must increase.")
+
+    @cached_property
+    def _index(self) -> dict[str, int]:
+        return {state: index for index, state in enumerate(self.states)}
+
+    def index(self, state: object) -> int:
+        """The position of a state given by label, or by a number that lies in its interval."""
+        label = str(state)
+        is_number = isinstance(state, Real) and not isinstance(state, bool)
+        if label in self._index and not (is_number and self.bounds):
+            return self._index[label]
+        number = typed_number(label)
+        if self.bounds and number is not None:
+            if _THOUSANDS_OR_DECIMALS.fullmatch(label.strip()):
+                raise StudioError(
+                    f"{quoted(label)} could mean {label.replace(',', '')} or "
+                    f"{label.replace(',', '.')}. Write it without the comma."
+                )
+            return self.interval_of(number)
+        if is_number and number is not None and shortest(number) in self._index:
+            return self._index[shortest(number)]
+        raise unknown_name(f"{self.name} has no state", label, self.states)
+
+    def interval_of(self, number: float) -> int:
+        low, high = self.bounds[0], self.bounds[-1]
+        if not low <= number <= high:
+            raise StudioError(
+                f"{shortest(number)} is outside the intervals of {self.name}, "
+                f"which run from {shortest(low)} to {shortest(high)}."
+            )
+        return min(bisect_right(self.bounds, number), len(self.states)) - 1
+
+    def mean(self, probabilities: Sequence[float]) -> float | None:
+        """The mean of interval midpoints. An open end counts as wide as its neighbour."""
+        bounds = list(self.bounds)
+        if sum(map(math.isfinite, bounds)) < 2:
+            return None
+        if math.isinf(bounds[0]):
+            bounds[0] = 2 * bounds[1] - bounds[2]
+        if math.isinf(bounds[-1]):
+            bounds[-1] = 2 * bounds[-2] - bounds[-3]
+        intervals = zip(probabilities, pairwise(bounds), strict=True)
+        return sum(p * (low + high) / 2 for p, (low, high) in intervals)
+
+
+def interval_labels(bounds: Sequence[float]) -> tuple[str, ...]:
+    def label(low: float, high: float) -> str:
+        if math.isinf(low):
+            return "any" if math.isinf(high) else f"below {shortest(high)}"
+        if math.isinf(high):
+            return f"{shortest(low)} and above"
+        return f"{shortest(low)} to {shortest(high)}"
+
+    return tuple(label(low, high) for low, high in pairwise(bounds))
+
+
+def interval_variable(name: str, cuts: Sequence[float]) -> Variable:
+    """A variable whose states cover all numbers, split at ``cuts``."""
+    bounds = (-math.inf, *map(float, cuts), math.inf)
+    return Variable(name, interval_labels(bounds), bounds=bounds)

@@ -1,0 +1,79 @@
+"""From data to a model, and from a model to data."""
+
+from pgmstudio.engine.core.monitor import Monitor
+from pgmstudio.engine.core.wording import counted
+from pgmstudio.engine.data.table import Table
+from pgmstudio.engine.inference.simulation import SampleOptions, sample
+from pgmstudio.engine.learning.parameters import FitOptions, fit_parameters
+from pgmstudio.engine.learning.structure import LearnOptions, learn_structure
+from pgmstudio.engine.model.network import BayesianNetwork
+from pgmstudio.methods.method import Method
+from pgmstudio.methods.results import DataBlock, ModelBlock, NoteBlock, Result, warnings
+
+
+def _learn(table: Table, options: LearnOptions, monitor: Monitor) -> Result:
+    learned = learn_structure(table, options, monitor)
+    model = learned.model
+    text = (
+        f"Learned {counted(len(model.edges), 'arc')} among {counted(len(model.nodes), 'variable')} "
+        f"from {counted(learned.rows_used, 'row')}; {options.score} score {learned.score:,.1f}. "
+        f"Stopped because {learned.stopped}."
+    )
+    summary = {
+        "edges": model.edges,
+        "score": learned.score,
+        "rows_used": learned.rows_used,
+        "method": options.method,
+        "stopped": learned.stopped,
+        "seed": options.seed,
+    }
+    return Result([ModelBlock(model), NoteBlock(text), *warnings(learned.notes)], summary)
+
+
+def _fit(model: BayesianNetwork, table: Table, options: FitOptions, monitor: Monitor) -> Result:
+    fitted = fit_parameters(model, table, options, monitor)
+    text = f"Fitted the tables to {counted(fitted.rows_used, 'row')}."
+    return Result(
+        [ModelBlock(fitted.model, replaces_input=True), NoteBlock(text), *warnings(fitted.notes)],
+        {"rows_used": fitted.rows_used, "method": options.method},
+    )
+
+
+def _sample(model: BayesianNetwork, options: SampleOptions, monitor: Monitor) -> Result:
+    table = sample(model, options, monitor)
+    return Result(
+        [DataBlock(table), NoteBlock(f"Generated {counted(table.rows, 'row')}.")],
+        {"rows": table.rows, "columns": list(model.nodes), "seed": options.seed},
+    )
+
+
+LEARN = Method(
+    command="learn",
+    title="Learn a network",
+    verb="Learn",
+    summary="Find the arcs that best explain a table, and fit their tables.",
+    needs=("table",),
+    options=LearnOptions,
+    run=_learn,
+    output="model",
+)
+FIT = Method(
+    command="fit",
+    title="Fit tables to data",
+    verb="Fit",
+    summary="Keep a network's arcs and learn its tables from data.",
+    needs=("model", "table"),
+    options=FitOptions,
+    run=_fit,
+    output="model",
+)
+SAMPLE = Method(
+    command="sample",
+    title="Generate data",
+    verb="Generate",
+    summary="Draw independent rows from a network.",
+    needs=("model",),
+    options=SampleOptions,
+    run=_sample,
+    output="table",
+)

@@ -1,0 +1,29 @@
+"""How a method is declared."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pgmstudio.engine.core.monitor import Monitor
+from pgmstudio.engine.core.options import Options
+from pgmstudio.methods.results import Result
+
+
+@dataclass(frozen=True)
+class Method:
+    """One declaration gives a method both its command and its dialog."""
+
+    command: str
+    title: str
+    #: The button that starts it.
+    verb: str
+    summary: str
+    #: The inputs that ``run`` takes, in order, before the options and the monitor.
+    needs: tuple[Literal["model", "table"], ...]
+    options: type[Options]
+    run: Callable[..., Result]
+    #: What ``-o`` writes.
+    output: Literal["model", "table"] | None = None
+
+    def call(self, inputs: dict[str, Any], options: Options, monitor: Monitor) -> Result:
+        return self.run(*(inputs[need] for need in self.needs), options, monitor)

@@ -1,0 +1,60 @@
+"""The few kinds of block that the window draws and the command line prints."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from pgmstudio.engine.data.table import Table
+from pgmstudio.engine.model.network import BayesianNetwork
+
+Cell = str | int | float | None
+
+
+@dataclass(frozen=True)
+class NoteBlock:
+    text: str
+    #: Something that was left out, repaired or is uncertain, rather than a result.
+    warning: bool = False
+
+
+@dataclass(frozen=True)
+class TableBlock:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+
+
+@dataclass(frozen=True)
+class ModelBlock:
+    model: BayesianNetwork
+    #: It is a new version of the model that the method was given, not another model.
+    replaces_input: bool = False
+
+
+@dataclass(frozen=True)
+class DataBlock:
+    table: Table
+
+
+Block = NoteBlock | TableBlock | ModelBlock | DataBlock
+_Block = TypeVar("_Block")
+
+
+@dataclass(frozen=True)
+class Result:
+    blocks: Sequence[Block]
+    #: What ``--json`` prints.
+    summary: Mapping[str, Any] = field(default_factory=dict)
+
+    def of_kind(self, kind: type[_Block]) -> list[_Block]:
+        return [block for block in self.blocks if isinstance(block, kind)]
+
+
+def warnings(notes: Iterable[str]) -> list[Block]:
+    return [NoteBlock(note, warning=True) for note in notes]
+
+
+def cell_text(cell: Cell) -> str:
+    if isinstance(cell, float):
+        return f"{cell:.4f}" if cell == 0 or 0.001 <= abs(cell) < 1e6 else f"{cell:.3g}"
+    return "" if cell is None else f"{cell:,}" if isinstance(cell, int) else cell

@@ -1,0 +1,53 @@
+"""What a model or a table holds, as result blocks."""
+
+from pgmstudio.engine.core.wording import counted, listing
+from pgmstudio.engine.data.table import Table
+from pgmstudio.engine.model.network import BayesianNetwork
+from pgmstudio.engine.model.problems import problems
+from pgmstudio.methods.results import Block, Cell, NoteBlock, Result, TableBlock, warnings
+
+
+def model_size(model: BayesianNetwork) -> str:
+    parts = {"variable": len(model.nodes), "arc": len(model.edges), "parameter": model.parameters}
+    return ", ".join(counted(number, noun) for noun, number in parts.items())
+
+
+def table_size(table: Table) -> str:
+    return f"{counted(table.rows, 'row')}, {counted(len(table.columns), 'column')}"
+
+
+def describe_model(model: BayesianNetwork) -> Result:
+    faults = [str(problem) for problem in problems(model)]
+    rows = [(n, ", ".join(d.variable.states), ", ".join(d.parents)) for n, d in model.nodes.items()]
+    blocks: list[Block] = [
+        NoteBlock(f"{model.name or 'Bayesian network'}: {model_size(model)}"),
+        *([NoteBlock(model.description)] if model.description else []),
+        TableBlock("", ("Variable", "States", "Parents"), rows),
+        *warnings(faults),
+    ]
+    summary = {
+        "kind": model.kind,
+        "name": model.name,
+        "variables": [{"name": v.name, "states": v.states} for v in model.variables],
+        "edges": model.edges,
+        "parameters": model.parameters,
+        "problems": faults,
+        "cases": list(model.cases),
+    }
+    return Result(blocks, summary)
+
+
+def describe_table(table: Table) -> Result:
+    rows: list[tuple[Cell, ...]] = []
+    columns = []
+    for column in table.columns:
+        states = column.states if column.kind == "categorical" else ()
+        rows.append((column.name, column.kind, column.missing, column.reason or listing(states)))
+        columns.append(
+            {"name": column.name, "kind": column.kind, "missing": column.missing, "states": states}
+        )
+    blocks = [
+        NoteBlock(f"{table.name}: {table_size(table)}"),
+        TableBlock("", ("Column", "Kind", "Missing", "States, or why it is left out"), rows),
+    ]
+    return Result(blocks, {"rows": table.rows, "columns": columns, "notes": table.notes})
