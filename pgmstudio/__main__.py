@@ -29,7 +29,9 @@ def _names_a_file(argument: str) -> bool:
 def _no_window(reason: str = "") -> int:
     from pgmstudio.engine.core.bundled import SAMPLES
 
-    print(reason + _NO_DISPLAY.format(sample=SAMPLES / "burglary.json"), file=sys.stderr, flush=True)
+    print(
+        reason + _NO_DISPLAY.format(sample=SAMPLES / "burglary.json"), file=sys.stderr, flush=True
+    )
     return 2
 
 

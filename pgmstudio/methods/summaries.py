@@ -46,7 +46,7 @@ def describe_table(table: Table) -> Result:
         columns.append(
             {"name": column.name, "kind": column.kind, "missing": column.missing, "states": states}
         )
-    blocks = [
+    blocks: list[Block] = [
         NoteBlock(f"{table.name}: {table_size(table)}"),
         TableBlock("", ("Column", "Kind", "Missing", "States, or why it is left out"), rows),
     ]

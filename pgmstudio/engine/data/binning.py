@@ -10,17 +10,11 @@ from pgmstudio.engine.core.arrays import Codes, Floats
 def quantile_cuts(numbers: Floats, bins: int) -> list[float]:
     """Bins of about equal counts; fewer than asked where ties leave no choice."""
     values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
+    if len(values) < 2:
+        return []
     below = np.cumsum(counts)
-    cuts, taken = [], 0
-    for left in range(bins, 1, -1):
-        # What a large tie did not use up is shared among the bins that remain.
-        start = int(np.searchsorted(below, taken, side="right"))
-        if start >= len(values) - 1:
-            break
-        last = start + int(np.abs(below[start:-1] - taken - (below[-1] - taken) / left).argmin())
-        cuts.append(round_between(values[last], values[last + 1]))
-        taken = below[last]
-    return cuts
+    nearest = {int(np.abs(below[:-1] - below[-1] * i / bins).argmin()) for i in range(1, bins)}
+    return [round_between(values[last], values[last + 1]) for last in sorted(nearest)]
 
 
 def round_between(low: float, high: float) -> float:

@@ -86,7 +86,7 @@ def _usual_width(rows: list[list[str]]) -> tuple[int, float]:
     usual = max(widths, key=lambda width: (widths[width] * (1 + (width > 1)), width))
     share = widths[usual] / len(rows)
     # Some writers leave out trailing blanks, so that only the header has every cell.
-    header = next(row for row in rows if len(row) >= usual)
+    header = next((r for r in rows if len(r) >= usual and not r[0].startswith("#")), [])
     if len(header) > usual > 1 and all(map(str.strip, header[:-1])):
         return len(header), share
     return usual, share

@@ -49,7 +49,9 @@ def _encode(cells: pl.DataFrame, options: ImportOptions) -> list[tuple[Column, F
         physical = cells[:, i].cast(pl.Enum(written[i])).to_physical()
         codes = recode[physical.cast(pl.Int32).fill_null(-1).to_numpy()]
         spellings = everything[own] if kept.all() else everything[own].filter(kept)
-        readings.append((Column(name, spellings, codes, with_point[own][kept]), with_comma[own][kept]))
+        readings.append(
+            (Column(name, spellings, codes, with_point[own][kept]), with_comma[own][kept])
+        )
     return readings
 
 

@@ -99,36 +99,58 @@ def _is_remark(row: _Row, profiles: Sequence[_Profile]) -> bool:
     cells = [(cell, profile) for cell, profile in zip(row, profiles, strict=True) if cell]
     if not cells or len(row) == 1:
         return False
-    sparse = len(cells) <= max(1, len(row) // 2) or cells[0][0].startswith("# ")
-    return sparse and not cells[0][1].fits(cells[0][0])
+    return len(cells) <= max(1, len(row) // 2) and not cells[0][1].fits(cells[0][0])
 
 
 def _count_titles(sample: Sequence[_Row], missing: set[str]) -> int:
-    # Columns that only a title reaches into are not part of the table's width.
-    body = sample[len(sample) // 2 :]
-    profiles = _profiles(body, len(sample[0]), missing)
-    for count, row in enumerate(sample[: min(_MOST_TITLE_ROWS, len(sample) - 1)]):
-        fullest = max(sum(map(bool, below)) for below in sample[count + 1 :])
+    """Rows at the top that are sparse remarks, or that a fuller header follows."""
+    profiles = _profiles(sample[len(sample) // 2 :], len(sample[0]), missing)
+    top = sample[:_MOST_TITLE_ROWS]
+    filled = [sum(map(bool, row)) for row in sample]
+    for count, row in enumerate(top[: len(sample) - 1]):
+        first = next(filter(None, row), "")
+        above_header = _votes(row, profiles)[0] <= 1 and any(
+            filled[below] > filled[count] or first.startswith("#")
+            for below in range(count + 1, len(top))
+            if _is_plainly_header(top[below], profiles) and top[below] != row
+        )
         index_header = row[0] is None and all(row[1:]) and len(row) > 1
-        if index_header or sum(map(bool, row)) >= fullest or not _is_remark(row, profiles):
+        sparse = filled[count] < max(filled[count + 1 :]) and _is_remark(row, profiles)
+        if not (above_header or (sparse and not index_header)):
             return count
     return 0
 
 
-def _is_header(sample: Sequence[_Row], missing: set[str]) -> bool:
-    first = sample[0]
-    whole = [int(cell) for cell in first if cell and cell.isdecimal() and len(cell) < 10]
-    counts_up = len(whole) >= max(3, len(first) - 1) and all(b - a == 1 for a, b in pairwise(whole))
-    if counts_up and first not in sample[1:]:
-        return True
+def _votes(row: _Row, profiles: Sequence[_Profile]) -> tuple[int, int]:
+    """How strongly the row looks like data, and how strongly like column names."""
     like_data = like_name = 0
-    for cell, profile in zip(first, _profiles(sample[1:], len(first), missing), strict=True):
+    for cell, profile in zip(row, profiles, strict=True):
         if cell and profile.fits(cell):
             like_data += 1
         elif cell and profile.numeric:
             like_name += 3
         elif cell and profile.repetitive:
             like_name += 1
+    return like_data, like_name
+
+
+def _is_plainly_header(row: _Row, profiles: Sequence[_Profile]) -> bool:
+    like_data, like_name = _votes(row, profiles)
+    return not like_data and like_name > 1
+
+
+def _is_header(sample: Sequence[_Row], missing: set[str]) -> bool:
+    first = sample[0]
+    others = [row for row in sample if row != first]
+    repeated = len(others) < len(sample) - 1
+    whole = [int(cell) for cell in first if cell and cell.isdecimal() and len(cell) < 10]
+    counts_up = len(whole) >= max(3, len(first) - 1) and all(b - a == 1 for a, b in pairwise(whole))
+    if counts_up and not repeated:
+        return True
+    like_data, like_name = _votes(first, _profiles(others, len(first), missing))
+    if repeated:
+        # Joined files repeat their header, but far less often than a row of data recurs.
+        return not like_data and len(first) > 1 and len(others) > 0.9 * len(sample)
     return like_name >= like_data
 
 

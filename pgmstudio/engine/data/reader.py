@@ -20,7 +20,9 @@ def read_table(path: PathLike, options: ImportOptions, monitor: Monitor = UNWATC
         cells = split_text(
             decode(read_bytes(path, MAX_FILE_BYTES)), options.separator, notes, monitor
         )
-        cells = find_table(cells.select(pl.all().str.strip_chars().replace("", None)), options, notes)
+        cells = find_table(
+            cells.select(pl.all().str.strip_chars().replace("", None)), options, notes
+        )
         columns = encode_columns(cells, options, monitor)
     for position, column in enumerate(columns):
         monitor.progress(position / len(columns), "Looking at columns")

@@ -232,7 +232,9 @@ class _Reader:
         try:
             model = BayesianNetwork.of(nodes[name] for name in self.variables)
         except CycleError as error:
-            raise self.scanner.error(str(error), max(map(positions.__getitem__, error.cycle))) from None
+            raise self.scanner.error(
+                str(error), max(map(positions.__getitem__, error.cycle))
+            ) from None
         return replace(self.network or model, nodes=model.nodes, diagram=Diagram(self.looks))
 
     def _node(self, block: _Probability) -> Node:
@@ -271,7 +273,9 @@ class _Reader:
 
         def checked(position: int, numbers: list[float], wanted: int) -> list[float]:
             if len(numbers) != wanted:
-                cause = f"{child.name} needs {counted(wanted, 'number')} here, not {len(numbers):,}."
+                cause = (
+                    f"{child.name} needs {counted(wanted, 'number')} here, not {len(numbers):,}."
+                )
                 raise self.scanner.error(cause, position)
             return numbers
 

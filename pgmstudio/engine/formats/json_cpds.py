@@ -13,7 +13,7 @@ from pgmstudio.engine.formats.limits import EntryBudget
 from pgmstudio.engine.model.cpds import CPD, TableCPD
 from pgmstudio.engine.model.variable import Variable
 
-_Rows = list[list[float | None]]
+_Rows = Sequence[Sequence[float | None]]
 
 
 class _Stored(Struct, tag_field="type", forbid_unknown_fields=True, omit_defaults=True):

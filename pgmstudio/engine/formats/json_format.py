@@ -154,7 +154,9 @@ def _decode(text: str, shape: type[Any]) -> Any:
     try:
         json.loads(text, parse_int=float)
     except json.JSONDecodeError as error:
-        raise FileError(f"the JSON is damaged: {error.msg.removesuffix(' at')}.", error.lineno) from None
+        raise FileError(
+            f"the JSON is damaged: {error.msg.removesuffix(' at')}.", error.lineno
+        ) from None
     except RecursionError:
         raise FileError("the JSON is nested too deeply to be a model.") from None
     if byte := re.search(r" \(byte (\d+)\)", problem):

@@ -46,7 +46,12 @@ class CompiledModel:
             found = model.checked_evidence(evidence or {})
             names = graph.names if targets is None else [model.variable(t).name for t in targets]
             if not names and not found:
-                return Answer(method="junction-tree", exact=True, posteriors=Posteriors({}, {}), log_evidence=0.0)
+                return Answer(
+                    method="junction-tree",
+                    exact=True,
+                    posteriors=Posteriors({}, {}),
+                    log_evidence=0.0,
+                )
             given = conditions(model, graph, found, [graph.index[name] for name in names])
             log_z, marginals = self.junction.marginals(given, MEMORY_BUDGET, monitor)
             if marginals is None:
@@ -58,7 +63,13 @@ class CompiledModel:
                 if graph.index[name] in gaps.variables
             }
             known = {
-                name: dict(zip(model.variable(name).states, marginals[graph.states(graph.index[name])].tolist(), strict=True))
+                name: dict(
+                    zip(
+                        model.variable(name).states,
+                        marginals[graph.states(graph.index[name])].tolist(),
+                        strict=True,
+                    )
+                )
                 for name in names
                 if name not in unanswered
             }

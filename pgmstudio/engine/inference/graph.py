@@ -65,7 +65,8 @@ class FactorGraph:
         first = self.shape.table_start[:-1]
         smallest = np.minimum.reduceat(np.where(self.values > 0, self.values, 1.0), first)
         largest = np.maximum(np.maximum.reduceat(self.values, first), smallest)
-        return np.log(np.column_stack([smallest, largest]))
+        logs: Floats = np.log(np.column_stack([smallest, largest]))
+        return logs
 
     @cached_property
     def has_zeros(self) -> Flags:

@@ -37,8 +37,10 @@ def make_proposal(
     factors = np.flatnonzero(conditions.relevant[graph.shape.child])
     size = len(graph.values)
     proposal = Proposal(factors, np.zeros(size), np.zeros(size), np.zeros_like(conditions.active))
-    spreads = spread * conditions.upstream
-    _tilt(graph.shape, graph.values, conditions.active, conditions.weights, guide, spreads, proposal)
+    spreads = np.where(conditions.upstream, spread, 0.0)
+    _tilt(
+        graph.shape, graph.values, conditions.active, conditions.weights, guide, spreads, proposal
+    )
     return proposal
 
 
@@ -74,7 +76,9 @@ def _tilt(
             total, possible, last = 0.0, 0, 0
             for s in range(width):
                 # An intervention has no table: its finding alone picks the state.
-                chance[s] = values[first + s] * guide[own + s] if active[factor] else weights[own + s]
+                chance[s] = (
+                    values[first + s] * guide[own + s] if active[factor] else weights[own + s]
+                )
                 total += chance[s]
                 if chance[s] > 0:
                     possible, last = possible + 1, s

@@ -101,7 +101,9 @@ class JunctionTree:
         if self._general is None:
             everything = np.ones(self.graph.factor_count, np.bool_)
             cards = self.graph.shape.cards
-            self._general = _Slot(find_plan(self.graph, cards, everything, _GENERAL_EFFORT, monitor))
+            self._general = _Slot(
+                find_plan(self.graph, cards, everything, _GENERAL_EFFORT, monitor)
+            )
             self.searches += 1
         return self._general
 

@@ -96,9 +96,10 @@ class Messages:
         graph, tree, store = self.graph, self.tree, self.store
         self.distribute(question.conditions.wanted & (question.sizes > 1), monitor)
         states = len(question.allowed)
-        known = question.allowed & (question.conditions.wanted & (question.sizes > 1))[
-            graph.state_owner
-        ]
+        known = (
+            question.allowed
+            & (question.conditions.wanted & (question.sizes > 1))[graph.state_owner]
+        )
         beliefs = store.pool[states : 2 * states][known]
         result = question.allowed.astype(np.float64)
         result[known] = beliefs if self._mode[tree.variable[0]] == SUM else np.exp(beliefs)

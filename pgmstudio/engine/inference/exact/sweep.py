@@ -5,6 +5,8 @@ that meet in it, and summed straight into the outgoing messages, so memory goes 
 A message down is the parent's belief divided by the message up, with 0/0 taken as 0.
 """
 
+from typing import cast
+
 import numpy as np
 
 from pgmstudio.engine.core.arrays import Flags, Floats, Ints
@@ -28,6 +30,9 @@ DONE, PAUSED, LARGE_CLUSTER, IMPOSSIBLE, OUT_OF_RANGE = range(5)
 _SAFE_EXPONENT = 650.0
 _RESCALE_EXPONENT = 30.0
 _ENTRIES_PER_CALL = 8_000_000
+# numba compiles a callee anew for each plain literal; numpy scalars share one signature.
+_UP, _DOWN = cast(tuple[bool, bool], (np.False_, np.True_))
+_FIRST, _WHOLE = cast(tuple[int, int], (np.int64(0), np.int64(1)))
 
 
 @lean_kernel
@@ -51,7 +56,7 @@ def collect(
             if store.entries[c] * view.sizes[v] >= large:
                 return LARGE_CLUSTER, c
             spent += store.entries[c] * view.sizes[v]
-            sweep(shape, view, tree, store, work, c, np.bool_(False), np.int64(0), np.int64(1))
+            sweep(shape, view, tree, store, work, c, _UP, _FIRST, _WHOLE)
         if not finish_message(view, tree, store, c):
             return IMPOSSIBLE, c
     return DONE, 0
@@ -79,7 +84,7 @@ def distribute(
         if spent > _ENTRIES_PER_CALL:
             return PAUSED, c
         spent += entries
-        sweep(shape, view, tree, store, work, c, np.bool_(True), np.int64(0), np.int64(1))
+        sweep(shape, view, tree, store, work, c, _DOWN, _FIRST, _WHOLE)
         store.believed[c] = True
     return DONE, 0
 
@@ -185,7 +190,9 @@ def sweep(
         for child in children:
             if store.entries[child] > 1:
                 share = store.entries[child] // units
-                _fill(store.pool[store.down[child] + first * share :], (last - first) * share, nothing)
+                _fill(
+                    store.pool[store.down[child] + first * share :], (last - first) * share, nothing
+                )
         marginal = shape.state_start[-1] + shape.state_start[v]
         for rank in range(first * states // units, last * states // units):
             store.pool[marginal + view.left[shape.state_start[v] + rank]] = nothing

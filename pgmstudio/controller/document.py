@@ -1,0 +1,159 @@
+"""An open model, with its undo history, selection and live posteriors."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QUndoCommand, QUndoStack
+
+from pgmstudio.controller.beliefs import Request
+from pgmstudio.controller.live import LiveInference
+from pgmstudio.engine import formats
+from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.engine.model.network import BayesianNetwork
+from pgmstudio.engine.model.problems import Problem, problems
+
+_Arguments = ParamSpec("_Arguments")
+
+
+@dataclass(frozen=True)
+class Selection:
+    nodes: tuple[str, ...] = ()
+    arcs: tuple[tuple[str, str], ...] = ()
+    notes: tuple[int, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.nodes or self.arcs or self.notes)
+
+    def united(self, other: "Selection") -> "Selection":
+        return Selection(
+            tuple(dict.fromkeys(self.nodes + other.nodes)),
+            tuple(dict.fromkeys(self.arcs + other.arcs)),
+            tuple(dict.fromkeys(self.notes + other.notes)),
+        )
+
+    def without(self, other: "Selection") -> "Selection":
+        return Selection(
+            tuple(name for name in self.nodes if name not in other.nodes),
+            tuple(arc for arc in self.arcs if arc not in other.arcs),
+            tuple(note for note in self.notes if note not in other.notes),
+        )
+
+    def within(self, model: BayesianNetwork) -> "Selection":
+        nodes = model.nodes
+        return Selection(
+            tuple(name for name in self.nodes if name in nodes),
+            tuple((a, b) for a, b in self.arcs if b in nodes and a in nodes[b].parents),
+            tuple(note for note in self.notes if note < len(model.diagram.notes)),
+        )
+
+
+class _Step(QUndoCommand):
+    """The one undo command: a model before and a model after."""
+
+    def __init__(
+        self,
+        title: str,
+        show: Callable[[BayesianNetwork, Selection], None],
+        before: tuple[BayesianNetwork, Selection],
+        after: tuple[BayesianNetwork, Selection],
+    ) -> None:
+        super().__init__(title)
+        self._show, self._before, self._after = show, before, after
+
+    def undo(self) -> None:
+        self._show(*self._before)
+
+    def redo(self) -> None:
+        self._show(*self._after)
+
+
+class Document(QObject):
+    changed = Signal()
+    selected = Signal()
+    #: The name, or whether there is unsaved work, changed.
+    retitled = Signal()
+    #: An edit was refused, with the error.
+    refused = Signal(object)
+
+    def __init__(
+        self, model: BayesianNetwork, name: str, path: Path | None = None, saved: bool = True
+    ) -> None:
+        super().__init__()
+        self.model, self.name, self.path = model, name, path
+        self.selection = Selection()
+        self.problems: dict[str, Problem] = {}
+        self.history = QUndoStack(self)
+        self.history.cleanChanged.connect(self.retitled)
+        if not saved:
+            self.history.resetClean()
+        self.live = LiveInference(self)
+        self._request = Request(model)
+        self._recheck()
+        self.live.ask(self._request)
+
+    @property
+    def modified(self) -> bool:
+        return not self.history.isClean()
+
+    @property
+    def request(self) -> Request:
+        return self._request
+
+    def edit(
+        self,
+        title: str,
+        change: Callable[Concatenate[BayesianNetwork, _Arguments], BayesianNetwork],
+        *arguments: _Arguments.args,
+        **keywords: _Arguments.kwargs,
+    ) -> bool:
+        """Apply an edit as one undo step. Returns False, and says why, if it is refused."""
+        try:
+            self.apply(title, change(self.model, *arguments, **keywords))
+        except StudioError as error:
+            self.refused.emit(error)
+            return False
+        return True
+
+    def apply(self, title: str, model: BayesianNetwork, selection: Selection | None = None) -> None:
+        """Make ``model`` the present one as one undo step, unless nothing differs."""
+        if model != self.model:
+            after = (model, self.selection if selection is None else selection)
+            self.history.push(_Step(title, self._show, (self.model, self.selection), after))
+
+    def select(self, selection: Selection) -> None:
+        selection = selection.within(self.model)
+        if selection != self.selection:
+            self.selection = selection
+            self.selected.emit()
+
+    def ask(self, **changes: Any) -> None:
+        """Change what live inference is asked for; see :class:`Request`."""
+        self._request = replace(self._request, **changes)
+        self.live.ask(self._request)
+
+    def save(self, path: Path) -> None:
+        formats.save_model(self.model, path)
+        self.path, self.name = path.resolve(), path.name
+        self.history.setClean()
+        self.retitled.emit()
+
+    def close(self) -> None:
+        self.live.close()
+        self.history.blockSignals(True)
+        self.history.clear()
+
+    def _show(self, model: BayesianNetwork, selection: Selection) -> None:
+        before, self.model = self.model, model
+        if model.nodes is not before.nodes:
+            self._recheck()
+        was_selected, self.selection = self.selection, selection.within(model)
+        self.ask(model=model)
+        self.changed.emit()
+        if self.selection != was_selected:
+            self.selected.emit()
+
+    def _recheck(self) -> None:
+        self.problems = {problem.variable: problem for problem in problems(self.model)}

@@ -1,0 +1,139 @@
+"""Long jobs: run one after another, each with progress and a way to cancel."""
+
+import time
+from collections.abc import Callable
+from enum import Enum
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+from pgmstudio.controller.workers import Worker
+from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.engine.core.monitor import Monitor
+
+_HISTORY = 30
+
+
+class JobState(Enum):
+    WAITING = "Waiting"
+    RUNNING = "Running"
+    DONE = "Done"
+    FAILED = "Failed"
+    CANCELLED = "Cancelled"
+
+
+def explain(error: BaseException) -> str:
+    """The message for an error, expected or not."""
+    if isinstance(error, StudioError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "There is not enough memory for this."
+    return f"Something unexpected went wrong ({type(error).__name__}: {error})."
+
+
+class Job(QObject):
+    changed = Signal()
+    #: Emitted with the job itself when it is done, failed or cancelled.
+    ended = Signal(object)
+
+    def __init__(
+        self,
+        title: str,
+        work: Callable[[Monitor], Any],
+        deliver: Callable[[Any], object],
+        queued: bool,
+    ) -> None:
+        super().__init__()
+        self.title, self.queued = title, queued
+        self.state = JobState.WAITING
+        self.fraction: float | None = None
+        self.message = ""
+        self._pending: tuple[Callable[[Monitor], Any], Callable[[Any], object]] | None
+        self._pending = (work, deliver)
+        self._worker: Worker | None = None
+        self._started = 0.0
+
+    @property
+    def active(self) -> bool:
+        return self.state in (JobState.WAITING, JobState.RUNNING)
+
+    def start(self) -> None:
+        assert self._pending
+        self._worker = Worker(self._pending[0])
+        self._worker.progressed.connect(self._progressed)
+        self._worker.succeeded.connect(self._succeeded)
+        self._worker.failed.connect(self._failed)
+        self.state, self._started = JobState.RUNNING, time.monotonic()
+        self._worker.begin()
+        self.changed.emit()
+
+    def cancel(self) -> None:
+        """Takes effect at once: the thread winds down unseen, and its result is dropped."""
+        if self._worker:
+            self._worker.cancel()
+        if self.active:
+            self._end(JobState.CANCELLED, "")
+
+    def _progressed(self, fraction: float | None, message: str) -> None:
+        self.fraction, self.message = fraction, message
+        self.changed.emit()
+
+    def _succeeded(self, result: object) -> None:
+        assert self._pending
+        deliver = self._pending[1]
+        self._end(JobState.DONE, f"{time.monotonic() - self._started:.1f} s")
+        deliver(result)
+
+    def _failed(self, error: Exception) -> None:
+        self._end(JobState.FAILED, explain(error))
+
+    def _end(self, state: JobState, message: str) -> None:
+        self.state, self.message = state, message
+        self._pending = self._worker = None
+        self.changed.emit()
+        self.ended.emit(self)
+
+
+class JobQueue(QObject):
+    #: The list of jobs, or the state of one, changed.
+    changed = Signal()
+    failed = Signal(str)
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.jobs: list[Job] = []
+
+    @property
+    def active(self) -> list[Job]:
+        return [job for job in self.jobs if job.active]
+
+    def submit(
+        self,
+        title: str,
+        work: Callable[[Monitor], Any],
+        deliver: Callable[[Any], object],
+        queued: bool = True,
+    ) -> Job:
+        """Short work such as opening a file is not ``queued``, and leaves no entry when done."""
+        job = Job(title, work, deliver, queued)
+        job.changed.connect(self.changed)
+        job.ended.connect(self._ended)
+        recent = [old for old in self.jobs if old.queued][-_HISTORY:]
+        self.jobs = [*(old for old in self.jobs if old.active or old in recent), job]
+        self._advance() if queued else job.start()
+        return job
+
+    def cancel_all(self) -> None:
+        for job in reversed(self.active):
+            job.cancel()
+
+    def _ended(self, job: Job) -> None:
+        if job.state is JobState.FAILED:
+            self.failed.emit(job.message)
+        self._advance()
+
+    def _advance(self) -> None:
+        line = [job for job in self.active if job.queued]
+        if line and line[0].state is JobState.WAITING:
+            line[0].start()
+        self.changed.emit()

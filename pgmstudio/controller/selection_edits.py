@@ -1,0 +1,64 @@
+"""Edits that act on what is selected or clicked on the canvas."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from pgmstudio.controller.document import Selection
+from pgmstudio.engine.model import edits
+from pgmstudio.engine.model.diagram import Note, Point
+from pgmstudio.engine.model.evidence import Finding, Not, describe
+from pgmstudio.engine.model.network import BayesianNetwork
+
+GRID = 20
+
+
+def snapped(point: Iterable[float], to_grid: bool = True) -> Point:
+    step = GRID if to_grid else 1
+    x, y = (float(round(coordinate / step) * step) for coordinate in point)
+    return x, y
+
+
+def shifted(model: BayesianNetwork, selection: Selection, dx: float, dy: float) -> BayesianNetwork:
+    places = {name: model.diagram.look(name).position or (0, 0) for name in selection.nodes}
+    notes = [
+        replace(note, position=(note.position[0] + dx, note.position[1] + dy))
+        if index in selection.notes
+        else note
+        for index, note in enumerate(model.diagram.notes)
+    ]
+    moved = edits.move(model, {name: (x + dx, y + dy) for name, (x, y) in places.items()})
+    return edits.set_notes(moved, notes)
+
+
+def deleted(model: BayesianNetwork, selection: Selection) -> BayesianNetwork:
+    for parent, child in selection.arcs:
+        model = edits.remove_arc(model, parent, child)
+    if selection.nodes:
+        model = edits.remove_variables(model, selection.nodes)
+    notes = (note for i, note in enumerate(model.diagram.notes) if i not in selection.notes)
+    return edits.set_notes(model, notes)
+
+
+def with_note(
+    model: BayesianNetwork, index: int | None, text: str, position: Point
+) -> BayesianNetwork:
+    """Add or rewrite a note. One without text is removed."""
+    notes = list(model.diagram.notes)
+    if index is None:
+        notes.append(Note(text, position))
+    else:
+        notes[index] = replace(notes[index], text=text)
+    return edits.set_notes(model, (note for note in notes if note.text))
+
+
+def toggled(
+    model: BayesianNetwork, name: str, state: str, exclude: bool
+) -> tuple[str, BayesianNetwork]:
+    """Observe or rule out a state, or take that back. Returns the undo title too."""
+    before = model.evidence.get(name)
+    finding: Finding | None = None if before == state else state
+    if exclude:
+        states = set(before.states if isinstance(before, Not) else ()) ^ {state}
+        finding = Not(*states) if states else None
+    model = edits.set_finding(model, name, finding)
+    return f"Enter {describe(name, model.evidence[name])}" if finding else f"Retract {name}", model

@@ -1,0 +1,194 @@
+"""Everything that is open, and the jobs that open more."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+from pgmstudio.controller import layout
+from pgmstudio.controller.document import Document
+from pgmstudio.controller.jobs import Job, JobQueue
+from pgmstudio.controller.preferences import Preferences
+from pgmstudio.engine import formats
+from pgmstudio.engine.core.bundled import SAMPLES
+from pgmstudio.engine.core.files import extension
+from pgmstudio.engine.core.monitor import Monitor
+from pgmstudio.engine.core.options import Options
+from pgmstudio.engine.data.options import ImportOptions
+from pgmstudio.engine.data.reader import read_table
+from pgmstudio.engine.data.table import Table
+from pgmstudio.engine.data.writer import write_table
+from pgmstudio.engine.formats.opened import Opened
+from pgmstudio.engine.model.edits import free_name
+from pgmstudio.engine.model.network import BayesianNetwork
+from pgmstudio.methods.method import Method
+from pgmstudio.methods.results import Block, DataBlock, ModelBlock, NoteBlock, Result, warnings
+
+
+@dataclass(eq=False)
+class OpenTable:
+    table: Table
+    name: str
+    path: Path | None = None
+
+
+@dataclass(eq=False)
+class OpenResult:
+    result: Result
+    name: str
+    path: None = None
+
+
+Item = Document | OpenTable | OpenResult
+
+
+class Workspace(QObject):
+    #: An item should come to the front, with note blocks to show on it. It may be new.
+    presented = Signal(object, object)
+    closed = Signal(object)
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.items: list[Item] = []
+        self.jobs = JobQueue(self)
+        self.preferences = Preferences()
+
+    @property
+    def documents(self) -> list[Document]:
+        return [item for item in self.items if isinstance(item, Document)]
+
+    @property
+    def tables(self) -> list[OpenTable]:
+        return [item for item in self.items if isinstance(item, OpenTable)]
+
+    def new_model(self) -> Document:
+        document = Document(BayesianNetwork(), self._free_name("Untitled"))
+        self.present(document)
+        return document
+
+    def present(self, item: Item, notes: Sequence[Block] = ()) -> None:
+        if item not in self.items:
+            self.items.append(item)
+        self.presented.emit(item, [note for note in notes if isinstance(note, NoteBlock)])
+
+    def close(self, item: Item) -> None:
+        self.items.remove(item)
+        self.closed.emit(item)
+        if isinstance(item, Document):
+            item.close()
+
+    def shut_down(self) -> None:
+        self.jobs.cancel_all()
+        for item in reversed(self.items):
+            self.close(item)
+
+    def open(self, path: Path) -> None:
+        """Open a model or a table. A file that cannot be read changes nothing."""
+        if self._bring_forward(path):
+            return
+        read = _read_model if formats.is_model_file(path) else _read_table
+        self.jobs.submit(
+            f"Opening {path.name}", partial(read, path), partial(self._opened, path), queued=False
+        )
+
+    def save(self, document: Document, path: Path) -> None:
+        document.save(path)
+        self.preferences.remember_file(path)
+
+    def export_table(self, item: OpenTable, path: Path) -> None:
+        self.jobs.submit(
+            f"Saving {path.name}",
+            lambda monitor: write_table(item.table, path),
+            lambda _: self._report(item, f"Saved {path}."),
+            queued=False,
+        )
+
+    def run(
+        self,
+        method: Method,
+        options: Options,
+        document: Document | None = None,
+        table: OpenTable | None = None,
+    ) -> Job:
+        model = document.model if document else None
+        inputs: dict[str, Any] = {"model": model, "table": table.table if table else None}
+        source = table or document
+        return self.jobs.submit(
+            f"{method.title}: {source.name}" if source else method.title,
+            lambda monitor: _laid_out(method.call(inputs, options, monitor), monitor),
+            partial(self._deliver, method, document, model),
+        )
+
+    def _report(self, item: Item, text: str) -> None:
+        if item in self.items:
+            self.present(item, [NoteBlock(text)])
+
+    def _free_name(self, stem: str) -> str:
+        return free_name({item.name for item in self.items}, stem)
+
+    def _bring_forward(self, path: Path) -> bool:
+        already = [item for item in self.documents if item.path == path.resolve()]
+        for item in already:
+            self.present(item)
+        return bool(already)
+
+    def _opened(self, path: Path, content: Opened | Table) -> None:
+        if self._bring_forward(path):
+            return
+        # A sample opens as a copy, so that saving never changes the installed one.
+        own_path = None if path.resolve().parent == SAMPLES else path.resolve()
+        if own_path:
+            self.preferences.remember_file(own_path)
+        if isinstance(content, Table):
+            self.present(OpenTable(content, path.name, own_path), warnings(content.notes))
+        else:
+            self.present(Document(content.model, path.name, own_path), warnings(content.notes))
+
+    def _deliver(
+        self,
+        method: Method,
+        document: Document | None,
+        started_from: BayesianNetwork | None,
+        result: Result,
+    ) -> None:
+        untouched = (
+            document in self.items
+            and document is not None
+            and started_from is not None
+            and document.model.nodes is started_from.nodes
+        )
+        notes = result.of_kind(NoteBlock)
+        for made in result.of_kind(ModelBlock):
+            if made.replaces_input and document and untouched:
+                document.apply(method.title, replace(document.model, nodes=made.model.nodes))
+                self.present(document, notes)
+            else:
+                name = self._free_name(f"{made.model.name or 'Untitled'} (learned)")
+                self.present(Document(made.model, name, saved=False), notes)
+        for data in result.of_kind(DataBlock):
+            self.present(OpenTable(data.table, self._free_name(data.table.name)), notes)
+        if not result.of_kind(ModelBlock) and not result.of_kind(DataBlock):
+            self.present(OpenResult(result, self._free_name(method.title)))
+
+
+def _read_model(path: Path, monitor: Monitor) -> Opened:
+    opened = formats.open_model(path)
+    model = layout.with_positions(opened.model, monitor)
+    return replace(opened, model=model if extension(path) == ".json" else layout.spread_out(model))
+
+
+def _read_table(path: Path, monitor: Monitor) -> Table:
+    return read_table(path, ImportOptions(), monitor)
+
+
+def _laid_out(result: Result, monitor: Monitor) -> Result:
+    blocks = [
+        replace(b, model=layout.with_positions(b.model, monitor))
+        if isinstance(b, ModelBlock)
+        else b
+        for b in result.blocks
+    ]
+    return replace(result, blocks=blocks)

@@ -1,0 +1,1 @@
+"""The Qt widgets. They change a model only through the controller."""

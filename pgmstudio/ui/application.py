@@ -1,0 +1,89 @@
+"""Starting and ending the desktop application."""
+
+import os
+import signal
+import sys
+import traceback
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from types import TracebackType
+
+from PySide6.QtCore import QMessageLogContext, QtMsgType, qInstallMessageHandler
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QApplication
+
+from pgmstudio.controller.jobs import explain
+from pgmstudio.controller.workers import Collector, Worker
+from pgmstudio.engine.core.bundled import RESOURCES
+from pgmstudio.ui import prompts
+from pgmstudio.ui.window import Window
+
+#: Workers that hold the interpreter lock give it up this often, so painting stays smooth.
+_SWITCH_INTERVAL = 0.0002
+
+
+def launch(paths: Sequence[Path], no_window: Callable[[str], int]) -> int:
+    application = _start_qt(no_window)
+    window = prepare(application)
+    window.showMaximized() if window.wants_whole_screen else window.show()
+    for path in paths:
+        window.workspace.open(path)
+    signal.signal(signal.SIGINT, lambda *_: window.close())
+    status = application.exec()
+    if not Worker.stop_all(seconds=1):
+        # A kernel is still compiling. All is saved, and a normal exit would abort on the thread.
+        sys.stdout.flush()
+        os._exit(status)
+    return status
+
+
+def prepare(application: QApplication) -> Window:
+    application.setApplicationName("PGM Studio")
+    application.setWindowIcon(QIcon(str(RESOURCES / "icons" / "pgmstudio.svg")))
+    sys.setswitchinterval(_SWITCH_INTERVAL)
+    Collector(application)
+    window = Window()
+    sys.excepthook = ErrorReporter(window)
+    return window
+
+
+def _start_qt(no_window: Callable[[str], int]) -> QApplication:
+    """Qt aborts when it cannot reach the display; say why and end cleanly instead."""
+    complaints: list[str] = []
+
+    def listen(kind: QtMsgType, context: QMessageLogContext, message: str) -> None:
+        if kind == QtMsgType.QtFatalMsg:
+            os._exit(no_window("".join(f"Qt: {complaint}\n" for complaint in complaints)))
+        complaints.append(message.strip())
+
+    qInstallMessageHandler(listen)
+    application = QApplication(sys.argv[:1])
+    qInstallMessageHandler(None)
+    return application
+
+
+class ErrorReporter:
+    """Shows an unexpected exception. Models are immutable, so the open work is still whole."""
+
+    def __init__(self, window: Window) -> None:
+        self._window = window
+        self._showing = False
+        self._seen: set[str] = set()
+
+    def __call__(
+        self, kind: type[BaseException], error: BaseException, trace: TracebackType | None
+    ) -> None:
+        details = "".join(traceback.format_exception(kind, error, trace))
+        print(details, file=sys.stderr)
+        # The same fault on every repaint must not lock the user out with dialogs.
+        if self._showing or details in self._seen:
+            self._window.status.work.setText(explain(error))
+            return
+        self._seen.add(details)
+        self._showing = True
+        try:
+            prompts.tell(
+                self._window, f"{explain(error)}\n\nYour work is intact and can be saved.", details
+            )
+        finally:
+            self._showing = False

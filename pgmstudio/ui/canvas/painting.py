@@ -1,0 +1,157 @@
+"""Painting a whole scene, on the screen or into a picture."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+import numpy as np
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF
+
+from pgmstudio.controller.document import Selection
+from pgmstudio.engine.model.evidence import Do
+from pgmstudio.ui.canvas.nodes import RADIUS, NodePainter
+from pgmstudio.ui.canvas.scene import NOTE_FLAGS, NOTE_PADDING, Hit, Scene, font
+from pgmstudio.ui.canvas.status import Status
+from pgmstudio.ui.theme import Theme, mix
+
+#: Below this zoom no text can be read, so nodes and arcs are painted in bulk.
+OVERVIEW_ZOOM = 0.2
+
+
+@dataclass(frozen=True)
+class Emphasis:
+    """What the pointer and the selection add to the picture."""
+
+    selection: Selection = field(default_factory=Selection)
+    hover: Hit = field(default_factory=Hit)
+    hovered_row: int = -1
+    #: The arcs of a cycle that was refused.
+    cycle: Collection[tuple[str, str]] = ()
+
+
+def paint_scene(
+    painter: QPainter,
+    scene: Scene,
+    status: Status,
+    emphasis: Emphasis,
+    theme: Theme,
+    area: QRectF,
+    zoom: float,
+) -> None:
+    """Paint what lies in ``area``. The painter already maps scene coordinates."""
+    overview = zoom < OVERVIEW_ZOOM
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    _paint_notes(painter, scene, emphasis, theme)
+    _paint_arcs(painter, scene, status, emphasis, theme, area, zoom)
+    visible = np.flatnonzero(scene.nodes_touching(area.adjusted(-20, -20, 20, 20))).tolist()
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, not overview)
+    if overview:
+        _paint_overview(painter, scene, status, emphasis, theme, visible)
+        return
+    nodes, model = NodePainter(painter, theme, status, zoom), scene.model
+    selected, hover = set(emphasis.selection.nodes), emphasis.hover
+    for index in visible:
+        name, box = scene.names[index], scene.boxes[index]
+        if name == hover.node and hover.rim:
+            _ring(painter, box, QPen(mix(theme.canvas, theme.accent, 0.35), 8))
+        if name in selected:
+            _ring(painter, box, QPen(theme.accent, max(4, 3 / zoom)))
+        row = emphasis.hovered_row if name == hover.node else -1
+        nodes.paint(box, model.nodes[name].variable, model.diagram.look(name), row)
+
+
+def paint_arrow(painter: QPainter, curve: list[list[float]], pen: QPen, size: float) -> None:
+    start, control, end = (QPointF(*point) for point in curve)
+    towards = QLineF(control, end)
+    if towards.length() < 1e-6:
+        return
+    along = (end - control) * (size / towards.length())
+    across = QPointF(-along.y(), along.x()) * 0.4
+    path = QPainterPath(start)
+    path.quadTo(control, end - along * 0.8)
+    painter.strokePath(path, pen)
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(pen.color())
+    painter.drawConvexPolygon(QPolygonF([end, end - along + across, end - along - across]))
+
+
+def _ring(painter: QPainter, box: QRectF, pen: QPen) -> None:
+    painter.setPen(pen)
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    painter.drawRoundedRect(box, RADIUS, RADIUS)
+
+
+def _paint_notes(painter: QPainter, scene: Scene, emphasis: Emphasis, theme: Theme) -> None:
+    painter.setFont(font(12))
+    for index, (note, box) in enumerate(zip(scene.model.diagram.notes, scene.notes, strict=True)):
+        chosen = index in emphasis.selection.notes
+        painter.setPen(
+            QPen(theme.accent, 2) if chosen else QPen(mix(theme.warning_tint, theme.warning, 0.3))
+        )
+        painter.setBrush(theme.warning_tint)
+        painter.drawRoundedRect(box, 3, 3)
+        painter.setPen(theme.text)
+        painter.drawText(
+            box.adjusted(NOTE_PADDING, NOTE_PADDING, -NOTE_PADDING, 0), NOTE_FLAGS, note.text
+        )
+
+
+def _paint_arcs(
+    painter: QPainter,
+    scene: Scene,
+    status: Status,
+    emphasis: Emphasis,
+    theme: Theme,
+    area: QRectF,
+    zoom: float,
+) -> None:
+    visible = np.flatnonzero(scene.arcs_touching(area.adjusted(-20, -20, 20, 20)))
+    # A line of one pixel or less takes Qt's fast path, which matters with hundreds in view.
+    crowded = len(visible) > 150
+    width, size = max(1.4, 1 / zoom), max(10, 6.5 / max(zoom, OVERVIEW_ZOOM))
+    plain = QPen(mix(theme.canvas, theme.arc, 0.6), 0) if crowded else QPen(theme.arc, width)
+    touched = set(emphasis.selection.nodes) if len(emphasis.selection.nodes) == 1 else set()
+    chosen = {*emphasis.selection.arcs, emphasis.hover.arc}
+    cut = {name for name, finding in status.evidence.items() if isinstance(finding, Do)}
+    bulk, special = [], []
+    for index in visible.tolist():
+        arc = scene.arcs[index]
+        if arc in emphasis.cycle:
+            special.append((index, QPen(theme.error, 2.4 * width)))
+        elif arc in chosen:
+            special.append((index, QPen(theme.accent, 2 * width)))
+        elif arc[1] in cut:
+            special.append((index, QPen(theme.outline, width, Qt.PenStyle.DotLine)))
+        elif arc[0] in touched or arc[1] in touched:
+            special.append((index, QPen(theme.accent, 0 if crowded else width)))
+        else:
+            bulk.append(index)
+    if zoom < OVERVIEW_ZOOM:
+        painter.setPen(plain)
+        painter.drawLines([scene.lines[index] for index in bulk])
+    else:
+        for curve in scene.curves[bulk].tolist():
+            paint_arrow(painter, curve, plain, size)
+    for index, pen in special:
+        paint_arrow(painter, scene.curves[index].tolist(), pen, max(size, 4.5 * pen.widthF()))
+
+
+def _paint_overview(
+    painter: QPainter,
+    scene: Scene,
+    status: Status,
+    emphasis: Emphasis,
+    theme: Theme,
+    visible: list[int],
+) -> None:
+    marks = {name: look.colour for name, look in scene.model.diagram.looks.items() if look.colour}
+    marks |= dict.fromkeys(status.evidence, theme.observed.name())
+    marks |= dict.fromkeys([*status.problems, *status.conflict], theme.error.name())
+    marks |= dict.fromkeys(emphasis.selection.nodes, theme.accent.name())
+    by_colour: dict[str, list[QRectF]] = {}
+    for index in visible:
+        by_colour.setdefault(marks.get(scene.names[index], ""), []).append(scene.boxes[index])
+    painter.setPen(QPen(theme.outline, 0))
+    for colour, boxes in by_colour.items():
+        painter.setBrush(QColor(colour) if colour else theme.header)
+        painter.drawRects(boxes)

@@ -1,0 +1,134 @@
+"""Menu entries as data, and the Qt actions made from them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QMenu, QToolBar
+
+from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.ui.theme import icon
+
+if TYPE_CHECKING:
+    from pgmstudio.ui.window import Window
+
+Test = Callable[["Window"], object]
+
+
+def always(window: "Window") -> bool:
+    return True
+
+
+def has_model(window: "Window") -> bool:
+    return window.model_page is not None
+
+
+def has_nodes(window: "Window") -> bool:
+    return has_model(window) and bool(window.document.model.nodes)
+
+
+def has_selection(window: "Window") -> bool:
+    return has_model(window) and bool(window.document.selection)
+
+
+def nodes_selected(least: int = 1, most: float = float("inf")) -> Test:
+    return lambda w: has_model(w) and least <= len(w.document.selection.nodes) <= most
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    text: str
+    run: Callable[["Window"], object]
+    #: Alternatives are separated by ``; ``.
+    keys: str = ""
+    symbol: str = ""
+    enabled: Test = has_model
+    checked: Test | None = None
+    #: The keys work only while the canvas has the focus, since they mean something else in a table.
+    canvas_keys: bool = False
+
+
+@dataclass(frozen=True)
+class Menu:
+    title: str
+    #: ``None`` is a separator.
+    entries: Sequence["Command | Menu | None"] = ()
+    #: For a menu whose entries change: called each time it opens.
+    fill: Callable[["Window", QMenu], None] | None = None
+
+
+class Actions:
+    def __init__(self, window: "Window", menus: Sequence[Menu]) -> None:
+        self._window = window
+        self.commands: dict[str, Command] = {}
+        self.actions: dict[str, QAction] = {}
+        self.submenus: dict[str, QMenu] = {}
+        #: The titles of the menus that lead to each command.
+        self.paths: dict[str, str] = {}
+        for menu in menus:
+            self._build(window.menuBar().addMenu(menu.title), menu, "")
+
+    def __getitem__(self, name: str) -> QAction:
+        return self.actions[name]
+
+    def run(self, name: str) -> None:
+        command = self.commands[name]
+        self._window.finish_typing()
+        try:
+            if command.enabled(self._window):
+                command.run(self._window)
+        except StudioError as error:
+            self._window.page.say(str(error), "error")
+        self.refresh()
+
+    def refresh(self) -> None:
+        for name, command in self.commands.items():
+            self.actions[name].setEnabled(bool(command.enabled(self._window)))
+            if command.checked:
+                available = self.actions[name].isEnabled()
+                self.actions[name].setChecked(available and bool(command.checked(self._window)))
+
+    def canvas_actions(self) -> list[QAction]:
+        return [self.actions[name] for name, c in self.commands.items() if c.canvas_keys]
+
+    def populate(self, target: QMenu | QToolBar, names: Sequence[str | None]) -> None:
+        """Add commands by name and submenus by title; ``None`` is a separator."""
+        for name in names:
+            if name is None:
+                target.addSeparator()
+            else:
+                target.addAction(self.actions.get(name) or self.submenus[name].menuAction())
+
+    def _build(self, target: QMenu, menu: Menu, path: str) -> None:
+        title = menu.title.replace("&", "")
+        self.submenus[title] = target
+        if fill := menu.fill:
+            target.aboutToShow.connect(lambda: target.clear())
+            target.aboutToShow.connect(partial(fill, self._window, target))
+        for entry in menu.entries:
+            if entry is None:
+                target.addSeparator()
+            elif isinstance(entry, Menu):
+                self._build(target.addMenu(entry.title), entry, f"{path}{title} › ")
+            else:
+                target.addAction(self._action(entry))
+                self.paths[entry.name] = f"{path}{title} › "
+
+    def _action(self, command: Command) -> QAction:
+        action = QAction(command.text, self._window, checkable=command.checked is not None)
+        action.setShortcuts([QKeySequence(keys) for keys in command.keys.split("; ") if keys])
+        if command.symbol:
+            action.setIcon(icon(command.symbol))
+            action.setIconVisibleInMenu(command.checked is None)
+        if command.canvas_keys:
+            action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        if command.keys:
+            keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+            action.setToolTip(f"{action.toolTip()} ({keys})")
+        action.triggered.connect(lambda: self.run(command.name))
+        self.commands[command.name], self.actions[command.name] = command, action
+        return action

@@ -1,0 +1,93 @@
+"""The panels around the tabs, and when each is on show."""
+
+from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QWidget
+
+from pgmstudio.controller.document import Document
+from pgmstudio.controller.jobs import JobQueue
+from pgmstudio.ui.editors.cpd_editor import CpdEditor
+from pgmstudio.ui.panels.base import DocumentPanel
+from pgmstudio.ui.panels.evidence import EvidencePanel
+from pgmstudio.ui.panels.jobs import JobsPanel
+from pgmstudio.ui.panels.posteriors import PosteriorsPanel
+from pgmstudio.ui.panels.problems import ProblemsPanel
+from pgmstudio.ui.panels.variables import VariablesPanel
+
+_Area = Qt.DockWidgetArea
+TITLES = ("Variables", "Evidence", "Posteriors", "Table", "Problems", "Jobs")
+
+
+class Docks:
+    """The panels of a model are put away while another kind of tab is in front."""
+
+    def __init__(self, window: QMainWindow, jobs: JobQueue) -> None:
+        self._window = window
+        self.variables, self.evidence, self.posteriors = (
+            VariablesPanel(),
+            EvidencePanel(),
+            PosteriorsPanel(),
+        )
+        self.table, self.problems, self.jobs = CpdEditor(), ProblemsPanel(), JobsPanel(jobs)
+        self._docks: dict[str, QDockWidget] = {}
+        window.setTabPosition(_Area.AllDockWidgetAreas, QTabWidget.TabPosition.South)
+        window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
+        areas = [
+            _Area.LeftDockWidgetArea,
+            *[_Area.RightDockWidgetArea] * 2,
+            *[_Area.BottomDockWidgetArea] * 3,
+        ]
+        for title, area in zip(TITLES, areas, strict=True):
+            dock = self._docks[title] = QDockWidget(title, window)
+            dock.setObjectName(title)
+            dock.setFeatures(dock.DockWidgetFeature.DockWidgetMovable)
+            dock.setWidget(getattr(self, title.lower()))
+            window.addDockWidget(area, dock)
+            if area == _Area.BottomDockWidgetArea:
+                # Their tabs already name them.
+                dock.setTitleBarWidget(QWidget())
+                if title != "Table":
+                    window.tabifyDockWidget(self._docks["Table"], dock)
+        self._docks["Table"].raise_()
+        self.problems.counted.connect(self._count_problems)
+        self._default = window.saveState()
+        #: The arrangement for models, while it is put away.
+        self._put_away: QByteArray | None = None
+
+    @property
+    def arrangement(self) -> QByteArray:
+        return self._window.saveState() if self._put_away is None else self._put_away
+
+    def arrange(self, arrangement: QByteArray | None = None) -> None:
+        """Restore a remembered arrangement, or the original one."""
+        if self._put_away is None:
+            self._window.restoreState(arrangement or self._default)
+        else:
+            self._put_away = arrangement or self._default
+
+    def follow(self, document: Document | None) -> None:
+        for dock in self._docks.values():
+            if isinstance(panel := dock.widget(), DocumentPanel):
+                panel.follow(document)
+        if document and self._put_away is not None:
+            self._window.restoreState(self._put_away)
+            self._put_away = None
+        elif document is None:
+            self._put_away = self.arrangement
+            for title, dock in self._docks.items():
+                dock.setVisible(title == "Jobs" and bool(self.jobs.rows))
+
+    def is_shown(self, title: str) -> bool:
+        return not self._docks[title].isHidden()
+
+    def toggle(self, title: str) -> None:
+        self._docks[title].hide() if self.is_shown(title) else self.bring_up(title)
+
+    def bring_up(self, title: str, focus: bool = False) -> None:
+        dock = self._docks[title]
+        dock.show()
+        dock.raise_()
+        if focus and (panel := dock.widget()):
+            panel.setFocus()
+
+    def _count_problems(self, count: int) -> None:
+        self._docks["Problems"].setWindowTitle(f"Problems ({count:,})" if count else "Problems")

@@ -1,0 +1,1 @@
+"""Editors for a variable and its CPD."""

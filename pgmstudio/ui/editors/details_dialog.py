@@ -1,0 +1,23 @@
+"""The network's own name and description."""
+
+from PySide6.QtWidgets import QFormLayout, QLineEdit, QPlainTextEdit, QWidget
+
+from pgmstudio.controller.document import Document
+from pgmstudio.engine.model import edits
+from pgmstudio.ui.prompts import Dialog
+
+
+class DetailsDialog(Dialog):
+    def __init__(self, parent: QWidget, document: Document) -> None:
+        super().__init__(parent, "Network")
+        self._document = document
+        self.name = QLineEdit(document.model.name)
+        self.description = QPlainTextEdit(document.model.description, tabChangesFocus=True)
+        form = QFormLayout()
+        form.addRow("Name", self.name)
+        form.addRow("Description", self.description)
+        self.set_body(form, width=520)
+
+    def commit(self) -> None:
+        name, description = self.name.text().strip(), self.description.toPlainText()
+        self._document.edit("Describe the network", edits.set_details, name, description)

@@ -1,0 +1,180 @@
+"""Editing a variable's name, states and description as one undo step."""
+
+import math
+import re
+from collections.abc import Sequence
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import (
+    QFormLayout,
+    QLineEdit,
+    QListWidget,
+    QListWidgetItem,
+    QMenu,
+    QPlainTextEdit,
+    QToolButton,
+    QWidget,
+)
+
+from pgmstudio.controller.document import Document, Selection
+from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.engine.core.numbers import shortest, typed_number
+from pgmstudio.engine.core.wording import quoted
+from pgmstudio.engine.model import edits
+from pgmstudio.engine.model.variable import interval_labels
+from pgmstudio.ui.prompts import Dialog
+from pgmstudio.ui.widgets import STRETCH, column, label, row, tool_button
+
+TEMPLATES = (
+    ("yes", "no"),
+    ("true", "false"),
+    ("present", "absent"),
+    ("low", "high"),
+    ("low", "medium", "high"),
+    ("none", "mild", "moderate", "severe"),
+    ("1", "2", "3", "4", "5"),
+)
+_ORIGIN = Qt.ItemDataRole.UserRole
+
+
+def parse_bounds(text: str) -> tuple[float, ...]:
+    """Cuts such as ``20, 28, 38``. A bracket, as in ``[0, 20, 120]``, closes that end."""
+    text = text.strip()
+    parts = [part for part in re.split(r"\s*;\s*|,\s+|\s+", text.strip("[] ,")) if part]
+    if len(parts) == 1 and (parts[0].count(",") > 1 or "." in parts[0]):
+        parts = parts[0].split(",")
+    numbers = []
+    for part in parts:
+        if (number := typed_number(part)) is None:
+            raise StudioError(f"{quoted(part)} is not a number. Write cuts as 20, 28, 38.")
+        numbers.append(number)
+    if not numbers:
+        return ()
+    return (
+        *(() if text.startswith("[") else (-math.inf,)),
+        *numbers,
+        *(() if text.endswith("]") else (math.inf,)),
+    )
+
+
+def _bounds_text(bounds: Sequence[float]) -> str:
+    if not bounds:
+        return ""
+    finite = ", ".join(shortest(bound) for bound in bounds if math.isfinite(bound))
+    return "[" * math.isfinite(bounds[0]) + finite + "]" * math.isfinite(bounds[-1])
+
+
+class VariableDialog(Dialog):
+    def __init__(self, parent: QWidget, document: Document, name: str) -> None:
+        super().__init__(parent, "Variable")
+        self._document, self._variable = document, document.model.variable(name)
+        self.name = QLineEdit(name)
+        self.description = QPlainTextEdit(self._variable.description, tabChangesFocus=True)
+        self.description.setMaximumHeight(64)
+        self.states = QListWidget()
+        self.states.setDragDropMode(QListWidget.DragDropMode.InternalMove)
+        self.states.setMinimumHeight(150)
+        for origin, state in enumerate(self._variable.states):
+            self._append(state, origin)
+        self.states.setCurrentRow(0)
+        self._cuts_applied = _bounds_text(self._variable.bounds)
+        self.cuts = QLineEdit(
+            self._cuts_applied, placeholderText="for a number, such as 20, 28, 38"
+        )
+        self.cuts.editingFinished.connect(self._try_cuts)
+        self.templates = QMenu(self)
+        for template in TEMPLATES:
+            self.templates.addAction(" / ".join(template), partial(self.use_template, template))
+        chooser = tool_button(
+            "playlist-star", "Replace the states with a common set", lambda: None, "Template"
+        )
+        chooser.setMenu(self.templates)
+        chooser.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        tools = column(gap=2)
+        for symbol, text, keys, action in (
+            ("plus", "Add", "Alt+A", self.add_state),
+            ("minus", "Delete", "Alt+D", self.delete_state),
+            ("arrow-up", "Move up", "Alt+Up", lambda: self.move_state(-1)),
+            ("arrow-down", "Move down", "Alt+Down", lambda: self.move_state(1)),
+        ):
+            tool = tool_button(symbol, f"{text} ({keys})", action, text)
+            tool.setShortcut(QKeySequence(keys))
+            tools.addWidget(tool)
+        form = QFormLayout()
+        form.addRow("Name", self.name)
+        form.addRow("States", row(self.states, column(tools, chooser, STRETCH, gap=2)))
+        form.addRow("Interval cuts", self.cuts)
+        form.addRow(
+            "",
+            label(
+                "With cuts, a typed number selects its state. [0, 20, 120] closes the ends.",
+                "muted",
+                wrap=True,
+            ),
+        )
+        form.addRow("Description", self.description)
+        self.set_body(form, width=480)
+
+    def add_state(self) -> None:
+        item = self._append(edits.free_name(self._labels(), "state"), None)
+        self.states.setCurrentItem(item)
+        self.states.editItem(item)
+
+    def delete_state(self) -> None:
+        if self.states.count() > 1:
+            self.states.takeItem(self.states.currentRow())
+
+    def move_state(self, step: int) -> None:
+        position = self.states.currentRow()
+        if position >= 0 and 0 <= position + step < self.states.count():
+            self.states.insertItem(position + step, self.states.takeItem(position))
+            self.states.setCurrentRow(position + step)
+
+    def use_template(self, labels: Sequence[str]) -> None:
+        self.cuts.clear()
+        self._cuts_applied = ""
+        self._relabel(labels)
+
+    def _relabel(self, labels: Sequence[str]) -> None:
+        """A state keeps its numbers if its label stays; the others pass theirs on in order."""
+        origins = {item.text(): item.data(_ORIGIN) for item in self._items()}
+        spare = [origin for text, origin in origins.items() if text not in labels]
+        self.states.clear()
+        for text in labels:
+            self._append(
+                text, origins[text] if text in origins else spare.pop(0) if spare else None
+            )
+
+    def _items(self) -> list[QListWidgetItem]:
+        return [self.states.item(position) for position in range(self.states.count())]
+
+    def _labels(self) -> list[str]:
+        return [item.text().strip() for item in self._items()]
+
+    def _append(self, text: str, origin: int | None) -> QListWidgetItem:
+        item = QListWidgetItem(text)
+        item.setData(_ORIGIN, origin)
+        item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
+        self.states.addItem(item)
+        return item
+
+    def _apply_cuts(self) -> tuple[float, ...]:
+        bounds = parse_bounds(self.cuts.text())
+        if bounds and self.cuts.text() != self._cuts_applied:
+            self._relabel(interval_labels(bounds))
+        self._cuts_applied = self.cuts.text()
+        return bounds
+
+    def _try_cuts(self) -> None:
+        self.attempt(self._apply_cuts)
+
+    def commit(self) -> None:
+        bounds = self._apply_cuts()
+        old_name, name = self._variable.name, self.name.text().strip()
+        origins = [item.data(_ORIGIN) for item in self._items()]
+        model = edits.set_states(self._document.model, old_name, self._labels(), origins, bounds)
+        model = edits.set_description(model, old_name, self.description.toPlainText())
+        model = edits.rename_variable(model, old_name, name)
+        self._document.apply(f"Edit {old_name}", model, Selection((name,)))

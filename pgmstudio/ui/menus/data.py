@@ -1,0 +1,64 @@
+"""The Data and Learn menus."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from pgmstudio.controller.workspace import OpenTable
+from pgmstudio.engine.core.files import plain_name
+from pgmstudio.methods.catalogue import METHODS
+from pgmstudio.methods.method import Method
+from pgmstudio.ui import prompts
+from pgmstudio.ui.commands import Command, Menu, always
+from pgmstudio.ui.menus.file import folder, open_file
+from pgmstudio.ui.method_dialog import MethodDialog
+
+if TYPE_CHECKING:
+    from pgmstudio.ui.window import Window
+
+
+def _start(method: Method, window: "Window") -> None:
+    if MethodDialog(window, window.workspace, method, window.page.item).run():
+        window.docks.bring_up("Jobs")
+
+
+def method_command(name: str, keys: str = "", symbol: str = "") -> Command:
+    method = METHODS[name]
+
+    def has_inputs(window: "Window") -> bool:
+        available = {"model": window.workspace.documents, "table": window.workspace.tables}
+        return all(available[need] for need in method.needs)
+
+    return Command(name, f"{method.title}…", partial(_start, method), keys, symbol, has_inputs)
+
+
+def _export(window: "Window") -> None:
+    item = window.page.item
+    assert isinstance(item, OpenTable)
+    suggestion = folder(window) / f"{plain_name(item.name)}.csv"
+    kinds = {".csv": "Comma-separated values", ".tsv": "Tab-separated values"}
+    if path := prompts.file_to_save(window, "Export the table", suggestion, kinds):
+        window.workspace.export_table(item, path)
+
+
+DATA = Menu(
+    "&Data",
+    (
+        Command(
+            "open_table",
+            "&Open a table…",
+            partial(open_file, tables_only=True),
+            "Ctrl+Shift+O",
+            "table-arrow-right",
+            always,
+        ),
+        Command(
+            "export_table",
+            "&Export the table…",
+            _export,
+            enabled=lambda w: isinstance(w.page.item, OpenTable),
+        ),
+        None,
+        method_command("sample", symbol="dice-multiple-outline"),
+    ),
+)
+LEARN = Menu("&Learn", (method_command("learn", "Ctrl+Shift+L", "creation"), method_command("fit")))

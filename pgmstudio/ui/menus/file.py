@@ -1,0 +1,144 @@
+"""The File menu, and the questions asked before work could be lost."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QMenu
+
+from pgmstudio.controller.document import Document
+from pgmstudio.controller.workspace import Item
+from pgmstudio.engine import formats
+from pgmstudio.engine.core.bundled import SAMPLES
+from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.engine.core.files import plain_name
+from pgmstudio.engine.core.wording import listing
+from pgmstudio.ui import prompts
+from pgmstudio.ui.commands import Command, Menu, always
+from pgmstudio.ui.pages.welcome import SAMPLE_TITLES
+from pgmstudio.ui.widgets import literal
+
+if TYPE_CHECKING:
+    from pgmstudio.ui.window import Window
+
+_MODELS = " ".join(f"*{suffix} *{suffix}.gz" for suffix in formats.FORMATS)
+_TABLES = "*.csv *.tsv *.txt *.data *.gz"
+
+
+def folder(window: "Window") -> Path:
+    """Where a file dialog starts."""
+    item = window.page.item
+    known = [item.path if item else None, *window.preferences.recent_files]
+    return next((path.parent for path in known if path), Path.cwd())
+
+
+def open_file(window: "Window", tables_only: bool = False) -> None:
+    filters = [
+        f"Models and tables ({_MODELS} {_TABLES})",
+        f"Models ({_MODELS})",
+        f"Tables ({_TABLES})",
+    ]
+    shown = [*filters[2 * tables_only :], "All files (*)"]
+    if path := prompts.file_to_open(window, "Open", folder(window), shown):
+        window.workspace.open(path)
+
+
+def save(window: "Window", document: Document, choose_name: bool = False) -> bool:
+    """Returns whether the document was written."""
+    path = None if choose_name else document.path
+    while True:
+        if path is None:
+            suggestion = folder(window) / f"{plain_name(document.name)}.json"
+            kinds = {suffix: known.title for suffix, known in formats.FORMATS.items()}
+            path = prompts.file_to_save(window, "Save the model", suggestion, kinds)
+        if path is None:
+            return False
+        losses = formats.format_of(path).losses(document.model)
+        if not losses:
+            break
+        choices = ["Save as JSON…", "Save without them"]
+        choice = prompts.ask(
+            window,
+            f"{path.name} cannot hold {listing(losses)}.",
+            "A JSON file keeps everything.",
+            choices,
+        )
+        if choice is None:
+            return False
+        if choice == choices[1]:
+            break
+        path = None
+    try:
+        window.workspace.save(document, path)
+    except StudioError as error:
+        window.page.say(f"Not saved. {error}", "error")
+        return False
+    return True
+
+
+def may_close(window: "Window", item: Item) -> bool:
+    if not (isinstance(item, Document) and item.modified):
+        return True
+    window.workspace.present(item)
+    choice = prompts.ask(
+        window,
+        f"Save the changes to {item.name}?",
+        "Otherwise they will be lost.",
+        ["Save", "Discard"],
+    )
+    return save(window, item) if choice == "Save" else choice == "Discard"
+
+
+def may_quit(window: "Window") -> bool:
+    # A job may deliver a new document while a question is open, so look again after each.
+    settled: list[Item] = []
+    while waiting := [item for item in window.workspace.items if item not in settled]:
+        if not may_close(window, waiting[0]):
+            return False
+        settled.append(waiting[0])
+    return True
+
+
+def _fill_recent(window: "Window", menu: QMenu) -> None:
+    for path in window.preferences.recent_files:
+        menu.addAction(literal(str(path)), partial(window.workspace.open, path))
+    if menu.isEmpty():
+        menu.addAction("No recent files").setEnabled(False)
+
+
+def _open_sample(name: str, window: "Window") -> None:
+    window.workspace.open(SAMPLES / name)
+
+
+def _close_tab(window: "Window") -> None:
+    if window.page.item:
+        window.close_item(window.page.item)
+
+
+_SAMPLES = [
+    Command(f"sample_{name}", title, partial(_open_sample, name), enabled=always)
+    for name, title in SAMPLE_TITLES.items()
+]
+
+MENU = Menu(
+    "&File",
+    (
+        Command(
+            "new",
+            "&New network",
+            lambda w: w.workspace.new_model(),
+            "Ctrl+N",
+            "file-plus-outline",
+            always,
+        ),
+        Command("open", "&Open…", open_file, "Ctrl+O", "folder-open-outline", always),
+        Menu("Open &recent", fill=_fill_recent),
+        Menu("Open sa&mple", _SAMPLES),
+        None,
+        Command("save", "&Save", lambda w: save(w, w.document), "Ctrl+S", "content-save-outline"),
+        Command("save_as", "Save &as…", lambda w: save(w, w.document, True), "Ctrl+Shift+S"),
+        None,
+        Command("close", "&Close tab", _close_tab, "Ctrl+W", enabled=lambda w: w.page.item),
+        Command("quit", "&Quit", lambda w: w.close(), "Ctrl+Q", enabled=always),
+    ),
+)

@@ -1,0 +1,56 @@
+"""The Help menu."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QKeySequence
+
+from pgmstudio import __version__
+from pgmstudio.controller.workspace import OpenResult
+from pgmstudio.methods.results import Result, TableBlock
+from pgmstudio.ui import prompts
+from pgmstudio.ui.commands import Command, Menu, always
+
+if TYPE_CHECKING:
+    from pgmstudio.ui.window import Window
+
+_GESTURES = (
+    ("Add a node", "Double-click the canvas"),
+    ("Draw an arc", "Drag from a node’s rim to another node"),
+    ("Observe a state, or retract it", "Click the state"),
+    ("Rule a state out", "Alt+click the state"),
+    ("Rename a node", "Double-click its name"),
+    ("Select several", "Drag over the canvas, or Shift+click"),
+    ("Zoom", "Wheel, or pinch"),
+    ("Pan", "Drag with the middle or right button, or with Space held"),
+)
+
+
+def _shortcuts(window: "Window") -> None:
+    actions, native = window.commands, QKeySequence.SequenceFormat.NativeText
+    keys = [
+        (
+            actions.paths[name] + command.text.replace("&", ""),
+            ", ".join(k.toString(native) for k in actions[name].shortcuts()),
+        )
+        for name, command in actions.commands.items()
+        if command.keys
+    ]
+    table = TableBlock("", ("To do this", "Use"), [*_GESTURES, *keys])
+    window.workspace.present(OpenResult(Result([table]), "Mouse and keyboard"))
+
+
+def _about(window: "Window") -> None:
+    prompts.tell(
+        window,
+        f"PGM Studio {__version__}\n\nDraw, query and learn probabilistic graphical models.\n"
+        "Open source under the MIT licence.",
+    )
+
+
+MENU = Menu(
+    "&Help",
+    (
+        Command("shortcuts", "&Mouse and keyboard", _shortcuts, "F1", "keyboard-outline", always),
+        Command("about", "&About PGM Studio", _about, enabled=always),
+    ),
+)

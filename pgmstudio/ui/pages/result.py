@@ -1,0 +1,33 @@
+"""The tab of a result: its notes, then its blocks."""
+
+from PySide6.QtWidgets import QTabWidget, QWidget
+
+from pgmstudio.controller.workspace import OpenResult
+from pgmstudio.methods.results import Block, NoteBlock, TableBlock
+from pgmstudio.ui.pages.base import Page
+from pgmstudio.ui.results.tables import BlockCells, ReadOnlyTable
+from pgmstudio.ui.widgets import Banner, column, label, literal
+
+
+def _view(block: Block) -> tuple[str, QWidget] | None:
+    if isinstance(block, TableBlock):
+        return block.title, ReadOnlyTable(BlockCells(block))
+    return None
+
+
+class ResultPage(Page):
+    symbol = "text-box-outline"
+
+    def __init__(self, item: OpenResult) -> None:
+        super().__init__()
+        self.item = self.opened = item
+        self.banner = Banner()
+        self.notes = [
+            label(note.text, "warning" if note.warning else "", wrap=True)
+            for note in item.result.of_kind(NoteBlock)
+        ]
+        self.views = QTabWidget(tabBarAutoHide=True)
+        for title, view in filter(None, map(_view, item.result.blocks)):
+            self.views.addTab(view, literal(title))
+        self.setLayout(column(column(*self.notes, self.banner, margin=10), self.views, gap=0))
+        self.setFocusProxy(self.views)

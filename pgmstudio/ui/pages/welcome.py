@@ -1,0 +1,82 @@
+"""What an empty window offers."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtWidgets import QLayout
+
+from pgmstudio.engine.core.bundled import SAMPLES
+from pgmstudio.ui.pages.base import Page
+from pgmstudio.ui.widgets import STRETCH, Banner, button, column, holder, label, row, tooltip
+
+SAMPLE_TITLES = {
+    "burglary.json": "Burglary: explaining away",
+    "sprinkler.json": "Sprinkler: seeing and doing",
+    "student.json": "Student: intelligence, grade and score",
+    "asia.json": "Asia: a chest clinic",
+    "alarm.json": "ALARM: patient monitoring",
+    "asia_patients.csv": "Asia patients: a table to learn from",
+}
+_MOST_RECENT = 6
+
+
+class WelcomePage(Page):
+    def __init__(self, run: Callable[[str], None], open_file: Callable[[Path], None]) -> None:
+        super().__init__()
+        self._open = open_file
+        self.banner = Banner()
+        self.cards = {}
+        for command, symbol, text in (
+            ("new", "vector-polyline-plus", "New network\nDraw nodes and arcs"),
+            ("open", "folder-open-outline", "Open\nA saved model"),
+            ("open_table", "table-arrow-right", "Learn from CSV\nFind a network in data"),
+        ):
+            card = button("  " + text.replace("\n", "\n  "), partial(run, command), "card", symbol)
+            card.setIconSize(QSize(30, 30))
+            self.cards[command] = card
+        self.samples = {
+            name: button(
+                title,
+                partial(open_file, SAMPLES / name),
+                "link",
+                "table" if name.endswith(".csv") else "graph-outline",
+            )
+            for name, title in SAMPLE_TITLES.items()
+        }
+        self._recent = column(gap=0)
+        lists = row(
+            _section("Samples", column(*self.samples.values(), gap=0)),
+            _section("Recent files", self._recent),
+            gap=24,
+        )
+        lists.setStretch(0, 1)
+        lists.setStretch(1, 1)
+        heading = column(
+            label("PGM Studio", "title"),
+            label("Draw, query and learn probabilistic graphical models.", "muted"),
+        )
+        body = holder(
+            column(heading, row(*self.cards.values(), gap=12), lists, self.banner, gap=26)
+        )
+        body.setFixedWidth(700)
+        layout = column(STRETCH, row(STRETCH, body, STRETCH), STRETCH)
+        layout.setStretch(2, 2)
+        self.setLayout(layout)
+
+    def show_recent(self, paths: Sequence[Path]) -> None:
+        while (item := self._recent.takeAt(0)) and (widget := item.widget()):
+            widget.hide()
+            widget.deleteLater()
+        for path in paths[:_MOST_RECENT]:
+            name = self.fontMetrics().elidedText(path.name, Qt.TextElideMode.ElideMiddle, 290)
+            link = button(name, partial(self._open, path), "link", "history")
+            link.setToolTip(tooltip(str(path)))
+            self._recent.addWidget(link)
+        if not paths:
+            self._recent.addWidget(label("Files you open will be listed here.", "muted"))
+
+
+def _section(title: str, body: QLayout) -> QLayout:
+    return column(label(title, "heading"), body, STRETCH, gap=8)

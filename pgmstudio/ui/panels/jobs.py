@@ -1,0 +1,60 @@
+"""Long jobs, newest first, each with its progress and a Cancel button."""
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtWidgets import QProgressBar, QScrollArea, QWidget
+
+from pgmstudio.controller.jobs import Job, JobQueue, JobState
+from pgmstudio.ui.widgets import STRETCH, ElidedLabel, button, column, holder, label, row, set_role
+
+
+class JobRow(QWidget):
+    def __init__(self, job: Job) -> None:
+        super().__init__()
+        self._job = job
+        title, self.status = ElidedLabel("heading"), ElidedLabel()
+        title.setText(job.title)
+        self.bar = QProgressBar(textVisible=False)
+        self.bar.setFixedWidth(160)
+        self.cancel = button("Cancel", job.cancel)
+        layout = row(title, self.status, self.bar, self.cancel, gap=12)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+        self.setMinimumHeight(self.cancel.sizeHint().height())
+
+    def refresh(self) -> None:
+        job = self._job
+        running = job.state is JobState.RUNNING
+        parts = [job.message or "Starting…"] if running else [job.state.value, job.message]
+        self.status.setText(": ".join(filter(None, parts)))
+        set_role(self.status, "error" if job.state is JobState.FAILED else "muted")
+        self.bar.setVisible(running)
+        self.bar.setRange(0, 0 if job.fraction is None else 1000)
+        self.bar.setValue(round(1000 * (job.fraction or 0)))
+        self.cancel.setVisible(job.active)
+
+
+class JobsPanel(QScrollArea):
+    def __init__(self, queue: JobQueue) -> None:
+        super().__init__(widgetResizable=True)
+        self._queue = queue
+        self.rows: dict[Job, JobRow] = {}
+        self._placeholder = label("Learning and other long work shows its progress here.", "muted")
+        self._placeholder.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._list = column(self._placeholder, STRETCH, margin=8, gap=2)
+        self.setWidget(holder(self._list))
+        queue.changed.connect(self._refresh)
+
+    def sizeHint(self) -> QSize:
+        return QSize(600, 110)
+
+    def _refresh(self) -> None:
+        jobs = [job for job in self._queue.jobs if job.queued or job.active]
+        for job in self.rows.keys() - set(jobs):
+            self.rows[job].hide()
+            self.rows.pop(job).deleteLater()
+        for job in jobs:
+            if job not in self.rows:
+                self.rows[job] = JobRow(job)
+                self._list.insertWidget(0, self.rows[job])
+            self.rows[job].refresh()
+        self._placeholder.setVisible(not jobs)

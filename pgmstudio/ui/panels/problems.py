@@ -1,0 +1,42 @@
+"""The list of what keeps the model from being finished."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QListWidget, QListWidgetItem
+
+from pgmstudio.engine.model.problems import Problem
+from pgmstudio.ui.panels.base import DocumentPanel
+from pgmstudio.ui.theme import icon
+from pgmstudio.ui.widgets import column, label
+
+
+class ProblemsPanel(DocumentPanel):
+    chosen = Signal(object)
+    counted = Signal(int)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._problems: list[Problem] | None = None
+        self.list = QListWidget()
+        self.list.setUniformItemSizes(True)
+        self.list.itemClicked.connect(self._choose)
+        self.list.itemActivated.connect(self._choose)
+        self._placeholder = label("No problems: every table is complete and sums to 1.", "muted")
+        self._placeholder.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.setLayout(column(self.list, self._placeholder))
+        self.setFocusProxy(self.list)
+
+    def refresh(self) -> None:
+        problems = list(self.document.problems.values()) if self.document else []
+        if problems == self._problems:
+            return
+        self._problems = problems
+        self.list.clear()
+        for problem in problems:
+            self.list.addItem(QListWidgetItem(icon("alert-circle", "error"), str(problem)))
+        self.list.setVisible(bool(problems))
+        self._placeholder.setVisible(not problems)
+        self.counted.emit(len(problems))
+
+    def _choose(self, item: QListWidgetItem) -> None:
+        if self._problems:
+            self.chosen.emit(self._problems[self.list.row(item)])

@@ -1,0 +1,107 @@
+"""Modal questions, and the base of dialogs."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QFileDialog, QLayout, QLineEdit, QMessageBox, QWidget
+
+from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.engine.core.files import extension
+from pgmstudio.ui.widgets import STRETCH, button, column, label, row
+
+
+def ask(parent: QWidget, text: str, detail: str, choices: Sequence[str]) -> str | None:
+    """The choice made, or ``None`` for Cancel. The first choice is the default."""
+    box = QMessageBox(QMessageBox.Icon.NoIcon, "PGM Studio", f"{text}\n\n{detail}", parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    buttons = [box.addButton(choice, QMessageBox.ButtonRole.AcceptRole) for choice in choices]
+    box.setDefaultButton(buttons[0])
+    box.setEscapeButton(box.addButton("Cancel", QMessageBox.ButtonRole.RejectRole))
+    box.exec()
+    chosen = next(
+        (c for c, b in zip(choices, buttons, strict=True) if b is box.clickedButton()), None
+    )
+    box.deleteLater()
+    return chosen
+
+
+def tell(parent: QWidget | None, text: str, technical: str = "") -> None:
+    box = QMessageBox(QMessageBox.Icon.NoIcon, "PGM Studio", text, parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setDetailedText(technical)
+    box.exec()
+    box.deleteLater()
+
+
+def file_to_open(parent: QWidget, title: str, folder: Path, filters: Sequence[str]) -> Path | None:
+    name, _ = QFileDialog.getOpenFileName(parent, title, str(folder), ";;".join(filters))
+    return Path(name) if name else None
+
+
+def file_to_save(
+    parent: QWidget, title: str, suggestion: Path, kinds: Mapping[str, str]
+) -> Path | None:
+    """``kinds`` names each extension. A name typed without one gets that of the chosen kind."""
+    filters = {f"{kind} (*{suffix})": suffix for suffix, kind in kinds.items()}
+    name, chosen = QFileDialog.getSaveFileName(parent, title, str(suggestion), ";;".join(filters))
+    if not name or extension(name) in kinds:
+        return Path(name) if name else None
+    path = Path(name + filters.get(chosen, next(iter(kinds))))
+    if path.exists() and not ask(parent, f"{path.name} exists.", "Replace it?", ["Replace"]):
+        return None
+    return path
+
+
+class Dialog(QDialog):
+    """Stays open and shows the reason when :meth:`commit` refuses what was entered."""
+
+    def __init__(self, parent: QWidget, title: str, verb: str = "OK") -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.error = label(role="error", wrap=True)
+        self.error.hide()
+        self.confirm = button(verb, self.accept)
+        self.confirm.setDefault(True)
+
+    def set_body(self, *items: QWidget | QLayout | None, width: int = 440) -> None:
+        buttons = row(STRETCH, button("Cancel", self.reject), self.confirm)
+        self.setLayout(column(*items, self.error, buttons, margin=14, gap=10))
+        self.setMinimumWidth(width)
+
+    def commit(self) -> None:
+        """Act on what was entered, or raise :class:`StudioError`."""
+
+    def attempt(self, action: Callable[[], object]) -> bool:
+        try:
+            action()
+        except StudioError as error:
+            self.error.setText(str(error))
+            self.error.show()
+            return False
+        self.error.hide()
+        return True
+
+    def accept(self) -> None:
+        if self.attempt(self.commit):
+            super().accept()
+
+    def run(self) -> bool:
+        accepted = self.exec() == QDialog.DialogCode.Accepted
+        self.deleteLater()
+        return accepted
+
+
+class TextDialog(Dialog):
+    """Asks for one line of text and hands it to ``action``, which may refuse it."""
+
+    def __init__(
+        self, parent: QWidget, title: str, prompt: str, text: str, action: Callable[[str], object]
+    ) -> None:
+        super().__init__(parent, title)
+        self.line, self._action = QLineEdit(text), action
+        self.line.selectAll()
+        self.set_body(label(prompt, wrap=True), self.line, width=360)
+
+    def commit(self) -> None:
+        self._action(self.line.text().strip())

@@ -1,0 +1,96 @@
+"""Tables to read and copy from."""
+
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QItemSelectionModel, QItemSelectionRange, Qt
+from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QTableView
+
+from pgmstudio.engine.data.writer import rows_as_text
+from pgmstudio.methods.results import TableBlock, cell_text
+from pgmstudio.ui.editors.sheet_model import NO_INDEX, RIGHT, Index, Role
+
+_MOST_SIZED_COLUMNS = 80
+_MOST_COPIED_CELLS = 200_000
+
+
+def selected_ranges(view: QTableView) -> list[QItemSelectionRange]:
+    """Ranges, because listing the selected cells of a long table one by one takes seconds."""
+    selection = view.selectionModel().selection()
+    return [selection.at(position) for position in range(selection.count())]
+
+
+def detach_headers(view: QTableView) -> None:
+    """A header that follows the selection looks at every row each time it is painted."""
+    for header in (view.horizontalHeader(), view.verticalHeader()):
+        header.setSelectionModel(QItemSelectionModel(view.model(), view))
+
+
+class ReadOnlyTable(QTableView):
+    def __init__(self, cells: QAbstractTableModel, numbered: bool = False) -> None:
+        super().__init__(wordWrap=False)
+        self.setTabKeyNavigation(False)
+        self.setHorizontalScrollMode(self.ScrollMode.ScrollPerPixel)
+        self.verticalHeader().setVisible(numbered)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
+        self.verticalHeader().setResizeContentsPrecision(0)
+        self.horizontalHeader().setResizeContentsPrecision(0)
+        self.show_cells(cells)
+
+    def show_cells(self, cells: QAbstractTableModel) -> None:
+        self.cells = cells
+        self.setModel(cells)
+        detach_headers(self)
+        advance = self.fontMetrics().horizontalAdvance
+        for column in range(min(cells.columnCount(), _MOST_SIZED_COLUMNS)):
+            texts = str(cells.headerData(column, Qt.Orientation.Horizontal)).splitlines()
+            sample = range(0, cells.rowCount(), 1 + cells.rowCount() // 25)
+            texts += [cells.data(cells.index(row, column)) or "" for row in sample]
+            self.setColumnWidth(column, min(max(map(advance, texts), default=0) + 24, 460))
+
+    def copy(self) -> None:
+        parts = selected_ranges(self)
+        if parts:
+            columns = range(min(p.left() for p in parts), max(p.right() for p in parts) + 1)
+            rows = range(min(p.top() for p in parts), max(p.bottom() for p in parts) + 1)
+            if len(rows) * len(columns) > _MOST_COPIED_CELLS:
+                QGuiApplication.clipboard().setText("Too many cells to copy: export them instead.")
+                return
+            cells = ([self._exact(row, column) for column in columns] for row in rows)
+            QGuiApplication.clipboard().setText(rows_as_text(cells, "\t"))
+
+    def _exact(self, row: int, column: int) -> object:
+        index = self.cells.index(row, column)
+        value = self.cells.data(index, Role.EditRole)
+        return self.cells.data(index) if value is None else value
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        self.copy() if event.matches(QKeySequence.StandardKey.Copy) else super().keyPressEvent(
+            event
+        )
+
+
+class BlockCells(QAbstractTableModel):
+    def __init__(self, block: TableBlock) -> None:
+        super().__init__()
+        self.block = block
+
+    def rowCount(self, parent: Index = NO_INDEX) -> int:
+        return 0 if parent.isValid() else len(self.block.rows)
+
+    def columnCount(self, parent: Index = NO_INDEX) -> int:
+        return 0 if parent.isValid() else len(self.block.header)
+
+    def headerData(
+        self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole
+    ) -> Any:
+        is_title = orientation == Qt.Orientation.Horizontal and role == Role.DisplayRole
+        return self.block.header[section] if is_title else None
+
+    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+        cell = self.block.rows[index.row()][index.column()]
+        if role == Role.DisplayRole:
+            return cell_text(cell)
+        if role == Role.EditRole and isinstance(cell, float):
+            return cell
+        return RIGHT if role == Role.TextAlignmentRole and isinstance(cell, int | float) else None

@@ -1,0 +1,169 @@
+"""Small widgets and layouts. Everything here shows text as plain text, never as markup."""
+
+import html
+from collections.abc import Callable, Sequence
+
+from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QComboBox,
+    QCompleter,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from pgmstudio.ui.theme import icon
+
+#: Stands for empty, stretching space in :func:`row` and :func:`column`.
+STRETCH = None
+
+_MOST_BANNER_LINES = 6
+
+
+def tooltip(text: str) -> str:
+    """Qt would read ``<b>`` in a tooltip as markup."""
+    return f'<p style="white-space:pre-wrap">{html.escape(text[:2000])}</p>' if text else ""
+
+
+def literal(text: str) -> str:
+    """For buttons, tabs and menus, where ``&`` would mark a shortcut."""
+    return text.replace("&", "&&")
+
+
+def set_role(widget: QWidget, role: str) -> None:
+    """Choose one of the style sheet's looks."""
+    if widget.property("role") != role:
+        widget.setProperty("role", role)
+        widget.style().unpolish(widget)
+        widget.style().polish(widget)
+
+
+def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
+    widget = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+    widget.setProperty("role", role)
+    return widget
+
+
+class ElidedLabel(QLabel):
+    """One line that shortens itself rather than widen the window."""
+
+    def __init__(self, role: str = "") -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText)
+        self.setProperty("role", role)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(24, super().minimumSizeHint().height())
+
+    def setText(self, text: str) -> None:
+        super().setText(" ".join(text.split()))
+        self.setToolTip(tooltip(text))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        area = self.contentsRect()
+        text = self.fontMetrics().elidedText(
+            self.text(), Qt.TextElideMode.ElideRight, area.width() + 1
+        )
+        with QPainter(self) as painter:
+            painter.drawText(area, self.alignment(), text)
+
+
+def button(
+    text: str, action: Callable[[], object], role: str = "", symbol: str = ""
+) -> QPushButton:
+    widget = QPushButton(literal(text), autoDefault=False)
+    widget.setProperty("role", role)
+    if symbol:
+        widget.setIcon(icon(symbol, "on_accent" if role == "primary" else "accent"))
+    widget.clicked.connect(lambda: action())
+    return widget
+
+
+def tool_button(symbol: str, tip: str, action: Callable[[], object], text: str = "") -> QToolButton:
+    widget = QToolButton()
+    widget.setIcon(icon(symbol))
+    widget.setText(text)
+    widget.setToolTip(tooltip(tip))
+    widget.setAccessibleName(text or tip)
+    if text:
+        widget.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    widget.clicked.connect(lambda: action())
+    return widget
+
+
+def searchable_choice(items: Sequence[str], current: str | None = None) -> QComboBox:
+    """A list to choose from or type in; typing any part of an item finds it."""
+    choice = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
+    choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    choice.addItems(items)
+    if completer := choice.completer():
+        completer.setFilterMode(Qt.MatchFlag.MatchContains)
+        completer.setCompletionMode(QCompleter.CompletionMode.PopupCompletion)
+    if current in items:
+        choice.setCurrentIndex(items.index(current))
+    return choice
+
+
+def _filled(
+    layout: QBoxLayout, items: tuple[QWidget | QLayout | None, ...], margin: int, gap: int
+) -> QBoxLayout:
+    layout.setContentsMargins(margin, margin, margin, margin)
+    layout.setSpacing(gap)
+    for item in items:
+        if item is STRETCH:
+            layout.addStretch(1)
+        elif isinstance(item, QLayout):
+            layout.addLayout(item)
+        else:
+            layout.addWidget(item)
+    return layout
+
+
+def row(*items: QWidget | QLayout | None, margin: int = 0, gap: int = 6) -> QBoxLayout:
+    return _filled(QHBoxLayout(), items, margin, gap)
+
+
+def column(*items: QWidget | QLayout | None, margin: int = 0, gap: int = 6) -> QBoxLayout:
+    return _filled(QVBoxLayout(), items, margin, gap)
+
+
+def holder(layout: QLayout) -> QWidget:
+    widget = QWidget()
+    widget.setLayout(layout)
+    return widget
+
+
+class Banner(QFrame):
+    """A message that sits beside its cause and does not stop the work."""
+
+    def __init__(self, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.message = label(wrap=True)
+        self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self._timer = QTimer(self, singleShot=True, interval=8000)
+        self._timer.timeout.connect(self.hide)
+        layout = row(self.message, tool_button("close", "Dismiss", self.hide))
+        layout.setContentsMargins(10, 4, 4, 4)
+        layout.setStretch(0, 1)
+        self.setLayout(layout)
+        self.hide()
+
+    def say(self, text: str, role: str = "", fleeting: bool = False) -> None:
+        """``role`` is ``error``, ``warning`` or nothing. A ``fleeting`` message goes by itself."""
+        lines = text.splitlines()
+        if len(lines) > _MOST_BANNER_LINES:
+            rest = len(lines) - _MOST_BANNER_LINES + 1
+            lines[_MOST_BANNER_LINES - 1 :] = [f"… and {rest:,} more; point here to read them."]
+            self.setToolTip(tooltip(text))
+        else:
+            self.setToolTip("")
+        self.message.setText("\n".join(line[:600] for line in lines))
+        set_role(self, role)
+        self.setVisible(bool(text))
+        self._timer.start() if fleeting else self._timer.stop()

@@ -1,0 +1,196 @@
+"""The main window: tabs in the middle, docks around them, menus and tools above."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from PySide6.QtCore import QByteArray, QPoint, QSize, Qt
+from PySide6.QtGui import QCloseEvent
+from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QTabBar, QTabWidget
+
+from pgmstudio.controller.document import Document, Selection
+from pgmstudio.controller.workspace import Item, OpenTable, Workspace
+from pgmstudio.engine.model.problems import Problem
+from pgmstudio.methods.results import NoteBlock
+from pgmstudio.ui import theme
+from pgmstudio.ui.canvas.view import Canvas
+from pgmstudio.ui.commands import Actions
+from pgmstudio.ui.docks import Docks
+from pgmstudio.ui.menus import MENUS, TOOLBAR, context_entries
+from pgmstudio.ui.menus.file import may_close, may_quit
+from pgmstudio.ui.pages.base import Page
+from pgmstudio.ui.pages.data import DataPage
+from pgmstudio.ui.pages.model import ModelPage
+from pgmstudio.ui.pages.result import ResultPage
+from pgmstudio.ui.pages.welcome import WelcomePage
+from pgmstudio.ui.status_bar import StatusBar
+from pgmstudio.ui.widgets import literal, tool_button, tooltip
+
+
+class Window(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self.workspace: Workspace = Workspace(self)
+        self.preferences = self.workspace.preferences
+        theme.apply(self.preferences.get("theme", "system"))
+        self.pages: dict[Item, Page] = {}
+        self.tabs = QTabWidget(movable=True, elideMode=Qt.TextElideMode.ElideMiddle)
+        self.tabs.setUsesScrollButtons(True)
+        self.commands = Actions(self, MENUS)
+        self.welcome = WelcomePage(self.commands.run, self.workspace.open)
+        self._centre = QStackedWidget()
+        self._centre.addWidget(self.welcome)
+        self._centre.addWidget(self.tabs)
+        self.setCentralWidget(self._centre)
+        self.toolbar = self.addToolBar("Tools")
+        self.toolbar.setObjectName("Tools")
+        self.toolbar.setMovable(False)
+        self.toolbar.setIconSize(QSize(20, 20))
+        self.commands.populate(self.toolbar, TOOLBAR)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
+        self.status = StatusBar(self.workspace.jobs)
+        self.setStatusBar(self.status)
+        self.resize(1366, 768)
+        self.docks: Docks = Docks(self, self.workspace.jobs)
+        restored = self.restoreGeometry(self.preferences.get("geometry", QByteArray()))
+        #: The window's frame would not fit on this screen.
+        self.wants_whole_screen = not restored and self.screen().availableSize().height() < 820
+
+        self.docks.variables.picked.connect(self.reveal)
+        self.docks.problems.chosen.connect(self._show_problem)
+        self.workspace.presented.connect(self._present)
+        self.workspace.closed.connect(self._remove)
+        self.workspace.jobs.failed.connect(self._show_failure)
+        self.tabs.currentChanged.connect(self._page_changed)
+        self._page_changed()
+        self.docks.arrange(self.preferences.get("docks", QByteArray()))
+
+    @property
+    def page(self) -> Page:
+        page = self.tabs.currentWidget()
+        return page if isinstance(page, Page) else self.welcome
+
+    @property
+    def model_page(self) -> ModelPage | None:
+        page = self.tabs.currentWidget()
+        return page if isinstance(page, ModelPage) else None
+
+    @property
+    def canvas(self) -> Canvas:
+        """Only while a model is in front, as is :attr:`document`."""
+        assert self.model_page
+        return self.model_page.canvas
+
+    @property
+    def document(self) -> Document:
+        return self.canvas.document
+
+    def reveal(self, name: str) -> None:
+        self.document.select(Selection((name,)))
+        self.canvas.reveal(name)
+
+    def close_item(self, item: Item) -> None:
+        self.finish_typing()
+        if may_close(self, item):
+            self.workspace.close(item)
+
+    def finish_typing(self) -> None:
+        """Commit a half-typed cell or name, so that a command sees it."""
+        self.docks.table.grid.finish_typing()
+        if self.model_page:
+            self.canvas.typing.finish()
+
+    def refresh(self) -> None:
+        """Bring titles, menus and the status bar up to date."""
+        for item, page in self.pages.items():
+            index = self.tabs.indexOf(page)
+            unsaved = isinstance(item, Document) and item.modified
+            self.tabs.setTabText(index, literal(item.name) + " •" * unsaved)
+            self.tabs.setTabToolTip(index, tooltip(str(item.path or "")))
+        shown, document = self.page.item, self.document if self.model_page else None
+        self.setWindowTitle(
+            f"{shown.name.replace('[*]', '')}[*] – PGM Studio" if shown else "PGM Studio[*]"
+        )
+        self.setWindowModified(bool(document and document.modified))
+        self.commands.refresh()
+        undo, redo = (
+            (document.history.undoText(), document.history.redoText()) if document else ("", "")
+        )
+        self.commands["undo"].setText(f"&Undo {literal(undo[:50])}".strip())
+        self.commands["redo"].setText(f"&Redo {literal(redo[:50])}".strip())
+        self.status.contents.setText(self.page.size_text())
+        self._show_zoom()
+        self.status.show_inference(document)
+
+    def _show_zoom(self) -> None:
+        self.status.zoom.setText(f"{self.canvas.zoom:.0%}" if self.model_page else "")
+
+    def _make_page(self, item: Item) -> Page:
+        if isinstance(item, OpenTable):
+            return DataPage(item, partial(self.commands.run, "learn"))
+        if not isinstance(item, Document):
+            return ResultPage(item)
+        page = ModelPage(item)
+        page.canvas.addActions(self.commands.canvas_actions())
+        page.canvas.menu_requested.connect(self._show_context_menu)
+        page.canvas.zoomed.connect(self._show_zoom)
+        for signal in (
+            item.history.indexChanged,
+            item.selected,
+            item.retitled,
+            item.live.changed,
+            page.canvas.tool_changed,
+        ):
+            signal.connect(self.refresh)
+        return page
+
+    def _present(self, item: Item, notes: Sequence[NoteBlock]) -> None:
+        self.finish_typing()
+        if item not in self.pages:
+            page = self.pages[item] = self._make_page(item)
+            index = self.tabs.addTab(page, theme.icon(page.symbol, "muted"), "")
+            close = tool_button("close", "Close", partial(self.close_item, item))
+            close.setIconSize(QSize(12, 12))
+            close.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            self.tabs.tabBar().setTabButton(index, QTabBar.ButtonPosition.RightSide, close)
+        self.tabs.setCurrentWidget(self.pages[item])
+        self.pages[item].show_notes(notes)
+        self.refresh()
+
+    def _remove(self, item: Item) -> None:
+        page = self.pages.pop(item)
+        self.tabs.removeTab(self.tabs.indexOf(page))
+        page.deleteLater()
+
+    def _page_changed(self) -> None:
+        self.docks.table.grid.finish_typing()
+        self._centre.setCurrentWidget(self.tabs if self.tabs.count() else self.welcome)
+        if not self.tabs.count():
+            self.welcome.say("")
+            self.welcome.show_recent(self.preferences.recent_files)
+        self.docks.follow(self.document if self.model_page else None)
+        self.page.setFocus()
+        self.refresh()
+
+    def _show_failure(self, message: str) -> None:
+        self.page.say(message, "error")
+
+    def _show_problem(self, problem: Problem) -> None:
+        self.reveal(problem.variable)
+        self.docks.bring_up("Table", focus=True)
+        self.docks.table.grid.go_to(problem.row)
+
+    def _show_context_menu(self, position: QPoint) -> None:
+        menu = QMenu(self)
+        self.commands.populate(menu, context_entries(self.document.selection))
+        menu.exec(position)
+        menu.deleteLater()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.finish_typing()
+        if not may_quit(self):
+            event.ignore()
+            return
+        self.preferences.set("geometry", self.saveGeometry())
+        self.preferences.set("docks", self.docks.arrangement)
+        self.workspace.shut_down()
+        event.accept()
