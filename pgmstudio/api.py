@@ -21,7 +21,7 @@ from pgmstudio.engine.data.options import ImportOptions
 from pgmstudio.engine.data.table import Table
 from pgmstudio.engine.data.writer import write_table
 from pgmstudio.engine.inference import simulation
-from pgmstudio.engine.inference.answer import Answer, ImpossibleEvidenceError
+from pgmstudio.engine.inference.answer import Answer, Explanations, ImpossibleEvidenceError, Joint
 from pgmstudio.engine.inference.compiled import CompiledModel
 from pgmstudio.engine.learning import parameters, structure
 from pgmstudio.engine.model import edits
@@ -39,8 +39,10 @@ __all__ = [
     "CompiledModel",
     "CycleError",
     "Do",
+    "Explanations",
     "FileError",
     "ImpossibleEvidenceError",
+    "Joint",
     "Likelihood",
     "Monitor",
     "Not",

@@ -7,10 +7,11 @@ from pgmstudio.cli import arguments
 from pgmstudio.cli.findings import parse_findings
 from pgmstudio.cli.terminal import progress, tell
 from pgmstudio.engine.core.errors import StudioError
-from pgmstudio.engine.inference.compiled import CompiledModel
+from pgmstudio.engine.inference.options import QueryOptions
+from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.evidence import Evidence
 from pgmstudio.engine.model.network import BayesianNetwork
-from pgmstudio.methods.answers import describe_answer
+from pgmstudio.methods import queries
 from pgmstudio.methods.results import Result
 
 
@@ -34,6 +35,16 @@ def register(add: Callable[[str, str], arguments.Parser]) -> None:
     saved.add_argument(
         "--entered", action="store_true", help="start from the findings entered when it was saved"
     )
+    kind = parser.add_mutually_exclusive_group()
+    for flags, text in (
+        (["--joint"], "the targets' joint posterior"),
+        (["--mpe", "--map"], "the most probable assignment of all variables, or of the targets"),
+        (["--steps"], "the steps of variable elimination for the targets"),
+        (["--tree"], "the junction tree's cliques and separators"),
+    ):
+        kind.add_argument(*flags, action="store_true", help=text)
+    parser.add_argument("--top", type=int, metavar="K", help="with --mpe: the K most probable")
+    arguments.add_options(parser, QueryOptions, "method")
     parser.set_defaults(run=_query)
 
 
@@ -49,11 +60,24 @@ def _evidence(model: BayesianNetwork, parsed: Namespace) -> Evidence:
 
 
 def _query(parsed: Namespace) -> Result:
+    options = arguments.chosen(parsed, QueryOptions)
+    if parsed.top is not None and not parsed.mpe:
+        raise StudioError("--top goes with --mpe.")
     model = arguments.load_model(parsed.model)
-    evidence = _evidence(model, parsed)
+    model = edits.set_evidence(model, _evidence(model, parsed))
     with progress() as monitor:
-        answer = CompiledModel(model).query(evidence, parsed.target or None, monitor=monitor)
-    if parsed.target or not answer.posteriors:
-        for name, reason in answer.unanswered.items():
-            raise StudioError(f"{name} has no answer: {reason}")
-    return describe_answer(answer)
+        if parsed.joint:
+            return queries.joint(model, parsed.target, options, monitor)
+        if parsed.steps:
+            return queries.elimination_steps(model, parsed.target, monitor)
+        if parsed.tree:
+            return queries.junction_tree(model, monitor)
+        if not parsed.mpe:
+            return queries.posteriors(model, parsed.target, options, monitor)
+        top = 1 if parsed.top is None else parsed.top
+        explained = queries.explanations(model, parsed.target, top, options, monitor)
+        if not parsed.json:
+            return explained
+        marginal = queries.posteriors(model, parsed.target, options, monitor).summary
+        exact = marginal["exact"] and explained.summary["exact"]
+        return Result(explained.blocks, {**marginal, **explained.summary, "exact": exact})

@@ -1,10 +1,21 @@
 """Answers to queries, as result blocks."""
 
+from dataclasses import asdict
+from itertools import product
 from typing import Any
 
 from pgmstudio.engine.core.wording import listing, probability_from_log
-from pgmstudio.engine.inference.answer import Answer, Provenance
+from pgmstudio.engine.inference.answer import Answer, Explanations, Joint, Provenance
 from pgmstudio.methods.results import Block, Cell, NoteBlock, Result, TableBlock, warnings
+
+_DIAGNOSTICS = {
+    "samples": "{:,} samples",
+    "chains": "{} chains",
+    "effective_sample_size": "effective sample size {:,.0f}",
+    "r_hat": "R-hat {:.3f}",
+    "iterations": "{:,} iterations",
+    "largest_change": "last change {:.1e}",
+}
 
 
 def verdict(provenance: Provenance) -> str:
@@ -36,15 +47,28 @@ def posterior_table(answer: Answer) -> TableBlock:
     return TableBlock("", header, rows)
 
 
+def diagnostics_text(provenance: Provenance) -> str:
+    return ", ".join(
+        template.format(provenance.diagnostics[key])
+        for key, template in _DIAGNOSTICS.items()
+        if key in provenance.diagnostics
+    )
+
+
+def _account(provenance: Provenance, log_evidence: float | None) -> list[Block]:
+    parts = [verdict(provenance), diagnostics_text(provenance)]
+    if log_evidence is not None:
+        sign = "=" if provenance.exact else "≈"
+        parts.append(f"P(evidence) {sign} {probability_from_log(log_evidence)}")
+    return [NoteBlock("; ".join(filter(None, parts))), *warnings(provenance.notes)]
+
+
 def describe_answer(answer: Answer) -> Result:
-    text = verdict(answer)
-    if answer.log_evidence is not None:
-        text += f". P(evidence) = {probability_from_log(answer.log_evidence)}"
     by_reason: dict[str, list[str]] = {}
     for name, reason in answer.unanswered.items():
         by_reason.setdefault(reason, []).append(name)
     gaps = (f"No answer for {listing(names)}: {reason}" for reason, names in by_reason.items())
-    blocks: list[Block] = [posterior_table(answer), NoteBlock(text)]
+    blocks: list[Block] = [posterior_table(answer), *_account(answer, answer.log_evidence)]
     summary = {
         **provenance_summary(answer),
         "log_evidence": answer.log_evidence,
@@ -52,4 +76,46 @@ def describe_answer(answer: Answer) -> Result:
         "standard_errors": answer.standard_errors,
         "unanswered": answer.unanswered,
     }
-    return Result([*blocks, *warnings([*answer.notes, *gaps])], summary)
+    return Result([*blocks, *warnings(gaps)], summary)
+
+
+def describe_joint(joint: Joint) -> Result:
+    errors = joint.standard_errors
+    rows: list[list[Cell]] = [
+        [*states, probability]
+        for states, probability in zip(
+            product(*joint.states), joint.probabilities.ravel().tolist(), strict=True
+        )
+    ]
+    header = [*joint.variables, "Probability"]
+    if errors is not None:
+        header.append("Standard error")
+        rows = [[*row, error] for row, error in zip(rows, errors.ravel().tolist(), strict=True)]
+    summary = {
+        "variables": joint.variables,
+        "states": joint.states,
+        "probabilities": joint.probabilities.tolist(),
+        "standard_errors": None if errors is None else errors.tolist(),
+    }
+    return Result(
+        [TableBlock("Joint", header, rows), *_account(joint, joint.log_evidence)],
+        {**provenance_summary(joint), "log_evidence": joint.log_evidence, "joint": summary},
+    )
+
+
+def describe_explanations(found: Explanations) -> Result:
+    ranked = found.ranked
+    rows: list[list[Cell]] = [["P(explanation | evidence)", *(one.probability for one in ranked)]]
+    if ranked[0].probability is None:
+        rows = [["log P(explanation, evidence)", *(one.log_joint for one in ranked)]]
+    rows += ([name, *(one.assignment[name] for one in ranked)] for name in found.assignment)
+    header = ["Variable", "Most probable", *(f"No. {rank}" for rank in range(2, len(ranked) + 1))]
+    summary = {
+        **provenance_summary(found),
+        "log_evidence": found.log_evidence,
+        "assignment": found.assignment,
+        "probability": ranked[0].probability,
+        "explanations": [asdict(one) for one in ranked],
+    }
+    table = TableBlock("Explanations", header, rows)
+    return Result([table, *_account(found, found.log_evidence)], summary)

@@ -36,7 +36,17 @@ class DataBlock:
     table: Table
 
 
-Block = NoteBlock | TableBlock | ModelBlock | DataBlock
+@dataclass(frozen=True)
+class TreeBlock:
+    """A forest of labelled boxes, with a label on the edge from each to its parent."""
+
+    title: str
+    labels: Sequence[str]
+    parents: Sequence[int | None]
+    edge_labels: Sequence[str]
+
+
+Block = NoteBlock | TableBlock | ModelBlock | DataBlock | TreeBlock
 _Block = TypeVar("_Block")
 
 

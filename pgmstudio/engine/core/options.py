@@ -49,6 +49,10 @@ class OptionField:
 class Options(msgspec.Struct, frozen=True, kw_only=True):
     """Fields are ``Annotated[type, option(...)]`` with a default; numbers have both bounds."""
 
+    @property
+    def values(self) -> dict[str, Any]:
+        return msgspec.structs.asdict(self)
+
     @classmethod
     def checked(cls, **values: Any) -> Self:
         """Build from a user's values. The plain constructor does not check bounds."""

@@ -4,13 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
+from pgmstudio.engine.core.arrays import Floats
 from pgmstudio.engine.core.errors import StudioError, UnknownNameError, unknown_name
 from pgmstudio.engine.core.wording import listing
 from pgmstudio.engine.model.evidence import Evidence, describe
+from pgmstudio.engine.model.variable import Variable
 
 
 class ImpossibleEvidenceError(StudioError):
-    """``conflict`` holds findings that cannot all be true."""
+    """``conflict`` holds findings that cannot all be true, though without any one they can."""
 
     def __init__(self, conflict: Evidence) -> None:
         super().__init__(conflict)
@@ -57,3 +59,54 @@ class Answer(Provenance):
     unanswered: Mapping[str, str] = field(default_factory=dict)
     #: Beside ``posteriors``, for sampling methods.
     standard_errors: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Joint(Provenance):
+    variables: tuple[str, ...]
+    states: tuple[tuple[str, ...], ...]
+    #: One axis per variable.
+    probabilities: Floats
+    log_evidence: float | None
+    standard_errors: Floats | None = None
+
+    def __getitem__(self, labels: Sequence[str]) -> float:
+        """``joint["yes", "LOW"]``"""
+        pairs = zip(self.variables, self.states, labels, strict=True)
+        position = tuple(Variable(name, states).index(label) for name, states, label in pairs)
+        return float(self.probabilities[position])
+
+
+@dataclass(frozen=True)
+class Explanation:
+    assignment: dict[str, str]
+    #: Natural log of P(assignment, evidence); ``None`` if an approximation cannot give it.
+    log_joint: float | None
+    #: P(assignment | evidence), where that is known.
+    probability: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explanations(Provenance):
+    #: The most probable first. Assignments of probability 0 are never listed.
+    ranked: tuple[Explanation, ...]
+    log_evidence: float | None
+
+    @property
+    def assignment(self) -> dict[str, str]:
+        return self.ranked[0].assignment
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimate(Provenance):
+    """What an algorithm returns, in the factor graph's terms."""
+
+    #: Over all states; ``None`` if the evidence is impossible.
+    marginals: Floats | None
+    log_z: float | None
+    errors: Floats | None = None
+
+
+def provenance_of(source: Provenance) -> dict[str, Any]:
+    """The fields to pass on to another kind of answer."""
+    return {name: getattr(source, name) for name in Provenance.__dataclass_fields__}

@@ -1,11 +1,11 @@
 """Evidence in the factor graph's terms."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pgmstudio.engine.core.arrays import Flags, Floats, Ints
+from pgmstudio.engine.core.arrays import Flags, Floats
 from pgmstudio.engine.inference.graph import FactorGraph
 from pgmstudio.engine.model.evidence import Do, Evidence, state_weights
 from pgmstudio.engine.model.network import BayesianNetwork
@@ -36,21 +36,21 @@ class Conditions:
         allowed[graph.shape.state_start[:-1][~self.relevant]] = True
         return allowed
 
-    def fixing(self, graph: FactorGraph, states: Mapping[int, int]) -> "Conditions":
-        """With some upstream variables held in one state each, their weights kept."""
-        weights = self.weights.copy()
-        for variable, state in states.items():
-            own = weights[graph.states(variable)]
-            own[np.arange(len(own)) != state] = 0
-        return replace(self, weights=weights)
+    def asking(self, graph: FactorGraph, variables: Sequence[int]) -> "Conditions":
+        """Narrowed to some of the relevant variables; what they do not need is switched off."""
+        wanted = np.zeros_like(self.wanted)
+        wanted[list(variables)] = True
+        relevant = graph.ancestors(np.flatnonzero(wanted | self.upstream), self.active)
+        active = self.active & ((graph.shape.child < 0) | relevant[graph.shape.child])
+        return replace(self, wanted=wanted, active=active, relevant=relevant)
 
 
 def conditions(
     model: BayesianNetwork,
     graph: FactorGraph,
     evidence: Evidence,
-    wanted: Sequence[int] | Ints | None = None,
-    maximised: Sequence[int] | Ints = (),
+    wanted: Sequence[int] | None = None,
+    maximised: Sequence[int] = (),
 ) -> Conditions:
     """``evidence`` must be checked. Variables to be ``maximised`` never sum out to 1."""
     state_start = graph.shape.state_start
@@ -68,14 +68,9 @@ def conditions(
         if isinstance(finding, Do):
             active[graph.own_factor[variable]] = False
 
-    anchors = [*found, *maximised]
-    upstream = graph.ancestors(anchors, active)
-    asked = np.zeros(graph.variable_count, np.bool_)
-    if wanted is None:
-        asked[: len(graph.names)] = True
-        relevant = np.ones_like(asked)
-    else:
-        asked[list(wanted)] = True
-        relevant = graph.ancestors([*anchors, *wanted], active)
-        active &= (graph.shape.child < 0) | relevant[graph.shape.child]
-    return Conditions(weights, float(log_scale), found, asked, active, upstream, relevant)
+    upstream = graph.ancestors([*found, *maximised], active)
+    everything = np.ones(graph.variable_count, np.bool_)
+    given = Conditions(
+        weights, float(log_scale), found, graph.visible, active, upstream, everything
+    )
+    return given if wanted is None else given.asking(graph, wanted)

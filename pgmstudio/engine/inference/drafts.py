@@ -16,6 +16,9 @@ class Gaps:
     #: The problem that the probability of the evidence depends on, if any.
     evidence: Problem | None
 
+    def reason(self, variable: int) -> str:
+        return f"it depends on a faulty table. {self.variables[variable]}."
+
 
 def find_gaps(graph: FactorGraph, conditions: Conditions) -> Gaps:
     """A table matters to a posterior if an imagined parent of its variable is d-connected to it.

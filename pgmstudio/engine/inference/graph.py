@@ -55,6 +55,10 @@ class FactorGraph:
         return {name: index for index, name in enumerate(self.names)}
 
     @cached_property
+    def visible(self) -> Flags:
+        return np.arange(self.variable_count) < len(self.names)
+
+    @cached_property
     def log_values(self) -> Floats:
         with np.errstate(divide="ignore"):
             return np.log(self.values)
@@ -114,12 +118,14 @@ class FactorGraph:
         _mark_ancestors(self.shape.scope_start, self.shape.scope, self.shape.child, active, marked)
         return marked
 
-    def with_unit_factor(self, scope: Sequence[int]) -> "FactorGraph":
-        """The same distribution with a last factor of ones, which ties ``scope`` together."""
+    def with_probe(self, variables: Sequence[int]) -> "FactorGraph":
+        """Add a last, uniform child of ``variables``: the message down to it is their joint."""
+        probe = self.variable_count
         scopes = [self.scope(factor).tolist() for factor in range(self.factor_count)]
-        shape = _shape(self.shape.cards, [*scopes, scope], np.append(self.shape.child, -1))
-        values = np.concatenate([self.values, np.ones(shape.table_start[-1] - len(self.values))])
-        return FactorGraph(self.names, shape, values, self.faults)
+        cards, child = np.append(self.shape.cards, 2), np.append(self.shape.child, probe)
+        shape = _shape(cards, [*scopes, [*variables, probe]], child)
+        halves = np.full(shape.table_start[-1] - len(self.values), 0.5)
+        return FactorGraph(self.names, shape, np.concatenate([self.values, halves]), self.faults)
 
 
 def factor_graph(model: BayesianNetwork) -> FactorGraph:

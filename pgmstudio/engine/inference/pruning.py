@@ -13,6 +13,8 @@ def prune(graph: FactorGraph, active: Flags, allowed: Flags, changed: Flags) -> 
     Only factors that touch a ``changed`` variable are looked at first. A state that stays may
     still be impossible: the test looks at one table at a time.
     """
+    if not np.logical_or.reduceat(allowed, graph.shape.state_start[:-1]).all():
+        return False
     return _prune(graph.shape, graph.values, active & graph.has_zeros, allowed, changed)
 
 

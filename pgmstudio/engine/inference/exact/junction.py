@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgmstudio.engine.core.arrays import Flags, Floats
+from pgmstudio.engine.core.arrays import Flags, Floats, Ints
 from pgmstudio.engine.core.errors import TooLargeError
 from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.core.wording import size_in_bytes
@@ -142,7 +142,22 @@ class JunctionTree:
                 self._possible = np.ones_like(allowed)
                 prune(graph, np.ones_like(conditions.active), self._possible, changed)
             allowed &= self._possible | ~conditions.relevant[graph.state_owner]
-            if not np.logical_or.reduceat(allowed, graph.shape.state_start[:-1]).all():
-                return False
             changed = np.logical_or.reduceat(allowed < self._possible, graph.shape.state_start[:-1])
         return prune(graph, conditions.active, allowed, changed)
+
+
+def single_use(
+    graph: FactorGraph, conditions: Conditions, stage: Ints, budget: float, monitor: Monitor
+) -> tuple[Messages, Question] | None:
+    """A tree for one question that eliminates lower ``stage`` first; ``None`` if impossible."""
+    allowed = conditions.allowed(graph)
+    if not prune(graph, conditions.active, allowed, np.ones_like(conditions.wanted)):
+        return None
+    question = Question.of(graph, conditions, allowed)
+    plan = find_plan(
+        graph, question.sizes, conditions.active, _GENERAL_EFFORT, monitor, stage=stage
+    )
+    cost = plan.cost(question.sizes, conditions.active) if plan else Cost()
+    if plan is None or cost.bytes > budget:
+        raise OverBudgetError(cost, budget)
+    return Messages(graph, plan.tree, 0), question

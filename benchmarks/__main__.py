@@ -1,0 +1,12 @@
+"""``python -m benchmarks [GROUP | GROUP.PART]...`` prints Markdown tables."""
+
+import sys
+from importlib import import_module
+
+GROUPS = ("inference", "editor")
+
+for choice in sys.argv[1:] or GROUPS:
+    group, _, part = choice.partition(".")
+    for measure in import_module(f"benchmarks.{group}").PARTS:
+        if part in ("", measure.__name__):
+            measure()

@@ -1,0 +1,52 @@
+"""How a query is answered."""
+
+from typing import Annotated, Literal
+
+from pgmstudio.engine.core.options import Options, Seed, option
+
+
+class QueryOptions(Options, frozen=True, kw_only=True):
+    method: Annotated[
+        Literal[
+            "auto",
+            "junction-tree",
+            "variable-elimination",
+            "belief-propagation",
+            "rejection",
+            "likelihood-weighting",
+            "importance",
+            "gibbs",
+        ],
+        option(
+            "Method",
+            "auto is exact when that fits the memory budget, and otherwise approximate.",
+            main=True,
+        ),
+    ] = "auto"
+    samples: Annotated[
+        int, option("Samples", "How many samples a sampler draws.", main=True, ge=100, le=10**11)
+    ] = 100_000
+    memory: Annotated[
+        float,
+        option("Memory budget (MB)", "The most that exact inference may allocate.", ge=0, le=1e7),
+    ] = 2000.0
+    chains: Annotated[int, option("Chains", "How many Gibbs chains are run.", ge=2, le=64)] = 4
+    damping: Annotated[
+        float,
+        option(
+            "Damping", "The share of each old message that loopy propagation keeps.", ge=0, le=0.99
+        ),
+    ] = 0.2
+    iterations: Annotated[
+        int, option("Iterations", "The most sweeps of loopy propagation.", ge=1, le=10**6)
+    ] = 200
+    tolerance: Annotated[
+        float,
+        option("Tolerance", "Propagation has converged when no message moves more.", ge=0, le=1),
+    ] = 1e-7
+    seed: Seed = 0
+
+    @property
+    def budget(self) -> float:
+        """In bytes."""
+        return self.memory * 1e6

@@ -1,0 +1,116 @@
+"""Questions put to a model under its entered evidence, as results."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.engine.core.monitor import Monitor
+from pgmstudio.engine.core.wording import counted, listing
+from pgmstudio.engine.inference.compiled import CompiledModel
+from pgmstudio.engine.inference.options import QueryOptions
+from pgmstudio.engine.inference.walkthrough import Scope
+from pgmstudio.engine.model.evidence import describe
+from pgmstudio.engine.model.network import BayesianNetwork
+from pgmstudio.methods.answers import describe_answer, describe_explanations, describe_joint
+from pgmstudio.methods.results import Block, NoteBlock, Result, TableBlock, TreeBlock
+
+
+def _with_evidence(model: BayesianNetwork, result: Result) -> Result:
+    findings = listing((describe(name, f) for name, f in model.evidence.items()), most=20)
+    return Result([NoteBlock(f"Evidence: {findings or 'none'}"), *result.blocks], result.summary)
+
+
+def posteriors(
+    model: BayesianNetwork, targets: Sequence[str], options: QueryOptions, monitor: Monitor
+) -> Result:
+    answer = CompiledModel(model).query(
+        model.evidence, targets or None, monitor=monitor, **options.values
+    )
+    if targets or not answer.posteriors:
+        for name, reason in answer.unanswered.items():
+            raise StudioError(f"{name} has no answer: {reason}")
+    return describe_answer(answer)
+
+
+def joint(
+    model: BayesianNetwork, targets: Sequence[str], options: QueryOptions, monitor: Monitor
+) -> Result:
+    found = CompiledModel(model).joint(targets, model.evidence, monitor=monitor, **options.values)
+    return _with_evidence(model, describe_joint(found))
+
+
+def explanations(
+    model: BayesianNetwork,
+    targets: Sequence[str],
+    top: int,
+    options: QueryOptions,
+    monitor: Monitor,
+) -> Result:
+    found = CompiledModel(model).explain(
+        model.evidence, targets or None, top=top, monitor=monitor, **options.values
+    )
+    return _with_evidence(model, describe_explanations(found))
+
+
+def _factor(scope: Scope) -> str:
+    return scope.name if scope.name.endswith(")") else f"{scope.name}({', '.join(scope.variables)})"
+
+
+def elimination_steps(model: BayesianNetwork, targets: Sequence[str], monitor: Monitor) -> Result:
+    walk = CompiledModel(model).elimination(targets, model.evidence, monitor=monitor)
+    rows = [
+        (
+            number,
+            step.variable,
+            " × ".join(map(_factor, step.inputs)),
+            ", ".join(step.product.variables),
+            step.product.size,
+            _factor(step.result),
+            step.result.size,
+        )
+        for number, step in enumerate(walk.steps, 1)
+    ]
+    header = ("Step", "Sum out", "Multiply", "Product over", "Entries", "Leaves", "Entries left")
+    largest = max((step.product.size for step in walk.steps), default=0)
+    blocks: list[Block] = [
+        TableBlock("Steps", header, rows),
+        NoteBlock(f"{counted(len(rows), 'step')}; the largest product has {largest:,} entries."),
+    ]
+    if walk.remaining:
+        product = " × ".join(map(_factor, walk.remaining))
+        blocks.append(NoteBlock(f"The posterior of {listing(targets)} is {product}, normalised."))
+    if walk.skipped:
+        blocks.append(
+            NoteBlock(f"Irrelevant to the targets and findings: {listing(walk.skipped)}.")
+        )
+    return _with_evidence(model, Result(blocks, asdict(walk)))
+
+
+def junction_tree(model: BayesianNetwork, monitor: Monitor) -> Result:
+    cliques = CompiledModel(model).cliques(model.evidence, monitor=monitor)
+    rows = [
+        (
+            number,
+            ", ".join(clique.variables),
+            clique.size,
+            None if clique.parent is None else clique.parent + 1,
+            ", ".join(clique.separator),
+        )
+        for number, clique in enumerate(cliques, 1)
+    ]
+    widest = max((len(clique.variables) for clique in cliques), default=0)
+    text = (
+        f"{counted(len(cliques), 'clique')} with {sum(clique.size for clique in cliques):,} entries "
+        f"in all; the widest has {counted(widest, 'variable')}."
+    )
+    tree = TreeBlock(
+        "Tree",
+        [row[1] for row in rows],
+        [clique.parent for clique in cliques],
+        [row[4] for row in rows],
+    )
+    table = TableBlock(
+        "Cliques", ("Clique", "Variables", "Entries", "Joined to", "Separator"), rows
+    )
+    summary = {"cliques": [asdict(clique) for clique in cliques]}
+    return _with_evidence(model, Result([tree, table, NoteBlock(text)], summary))
