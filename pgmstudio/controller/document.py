@@ -10,6 +10,7 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from pgmstudio.controller.beliefs import Request
 from pgmstudio.controller.live import LiveInference
+from pgmstudio.controller.preferences import Preferences
 from pgmstudio.engine import formats
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.model.network import BayesianNetwork
@@ -90,7 +91,7 @@ class Document(QObject):
         if not saved:
             self.history.resetClean()
         self.live = LiveInference(self)
-        self._request = Request(model)
+        self._request = Request(model, Preferences().memory_budget)
         self._recheck()
         self.live.ask(self._request)
 

@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from pgmstudio.controller.beliefs import Beliefs, Reasoner, Request
 from pgmstudio.controller.jobs import explain
 from pgmstudio.controller.workers import Worker
+from pgmstudio.engine.inference.answer import Answer
 
 #: An answer that comes sooner than this replaces the old one without a flash of "stale".
 _PATIENCE_MS = 120
@@ -57,11 +58,17 @@ class LiveInference(QObject):
         self._running = self._request
         if self._request:
             self._worker = Worker(partial(self._reasoner.respond, self._request))
-            self._worker.advanced.connect(self._receive)
+            self._worker.advanced.connect(self._advance)
             self._worker.succeeded.connect(self._receive)
             self._worker.failed.connect(self._fail)
             self._worker.ended.connect(self._ended)
             self._worker.begin()
+
+    def _advance(self, sofar: Beliefs | Answer) -> None:
+        assert self._running
+        self._receive(
+            Beliefs(self._running, sofar, final=False) if isinstance(sofar, Answer) else sofar
+        )
 
     def _receive(self, beliefs: Beliefs) -> None:
         self.beliefs = beliefs

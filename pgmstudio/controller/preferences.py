@@ -6,6 +6,8 @@ from typing import Any
 
 from PySide6.QtCore import QSettings, QStandardPaths
 
+from pgmstudio.engine.inference.options import QueryOptions
+
 _MOST_RECENT = 10
 
 
@@ -27,6 +29,11 @@ class Preferences:
     def set(self, key: str, value: Any) -> None:
         self._settings.setValue(key, value)
         self._settings.sync()
+
+    @property
+    def memory_budget(self) -> float:
+        """In MB."""
+        return float(self.get("memory", QueryOptions().memory))
 
     @property
     def recent_files(self) -> list[Path]:

@@ -1,6 +1,6 @@
 """Everything that is open, and the jobs that open more."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -22,6 +22,7 @@ from pgmstudio.engine.data.reader import read_table
 from pgmstudio.engine.data.table import Table
 from pgmstudio.engine.data.writer import write_table
 from pgmstudio.engine.formats.opened import Opened
+from pgmstudio.engine.inference.options import QueryOptions
 from pgmstudio.engine.model.edits import free_name
 from pgmstudio.engine.model.network import BayesianNetwork
 from pgmstudio.methods.method import Method
@@ -121,6 +122,20 @@ class Workspace(QObject):
             lambda monitor: _laid_out(method.call(inputs, options, monitor), monitor),
             partial(self._deliver, method, document, model),
         )
+
+    def analyse(self, title: str, document: Document, work: Callable[[Monitor], Result]) -> Job:
+        """Answer a question about a model as it is now, in a tab of its own."""
+        return self.jobs.submit(
+            f"{title}: {document.name}",
+            work,
+            lambda result: self.present(OpenResult(result, self._free_name(title))),
+        )
+
+    def set_inference(self, document: Document, options: QueryOptions) -> None:
+        self.preferences.set("memory", options.memory)
+        for other in self.documents:
+            other.ask(memory=options.memory)
+        document.apply("Change inference", replace(document.model, inference=options.saved))
 
     def _report(self, item: Item, text: str) -> None:
         if item in self.items:

@@ -80,9 +80,7 @@ def elimination_steps(model: BayesianNetwork, targets: Sequence[str], monitor: M
         product = " × ".join(map(_factor, walk.remaining))
         blocks.append(NoteBlock(f"The posterior of {listing(targets)} is {product}, normalised."))
     if walk.skipped:
-        blocks.append(
-            NoteBlock(f"Irrelevant to the targets and findings: {listing(walk.skipped)}.")
-        )
+        blocks.append(NoteBlock(f"Irrelevant to this question: {listing(walk.skipped)}."))
     return _with_evidence(model, Result(blocks, asdict(walk)))
 
 

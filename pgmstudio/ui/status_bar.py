@@ -34,7 +34,7 @@ class StatusBar(QStatusBar):
             else:
                 seconds = beliefs.seconds
                 took = f"{seconds:.1f} s" if seconds >= 1 else f"{max(1, round(1000 * seconds))} ms"
-                text = f"{verdict(beliefs.answer)}, {took}"
+                text = f"{verdict(beliefs.answer)}, {took if seconds else 'refining…'}"
                 if gaps := len(beliefs.answer.unanswered):
                     text += f"; no answer for {counted(gaps, 'variable')} because of faulty tables"
                 role = "muted" if beliefs.answer.exact and not gaps else "warning"

@@ -1,6 +1,7 @@
 """How hot loops are compiled.
 
-A kernel calls only kernels of its own file: numba's cache does not notice changes elsewhere.
+A kernel's callees and tunable constants stay in its own file, because numba's cache does not
+notice changes elsewhere.
 """
 
 from collections.abc import Callable
@@ -22,3 +23,8 @@ def kernel(function: _Function) -> _Function:
 def lean_kernel(function: _Function) -> _Function:
     """Compile a kernel that allocates nothing, so arrays pass without reference counting."""
     return cast(_Function, njit(_nrt=False, **_OPTIONS)(function))
+
+
+def inlined(function: _Function) -> _Function:
+    """A lean kernel that is merged into its callers: passing tuples of arrays copies them all."""
+    return cast(_Function, njit(_nrt=False, forceinline=True, **_OPTIONS)(function))

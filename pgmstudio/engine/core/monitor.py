@@ -44,12 +44,18 @@ class Monitor:
             self._last_progress = time.monotonic()
             self._on_progress(fraction, message)
 
-    def partial(self, make: Callable[[], object]) -> None:
+    def partial(self, make: Callable[[], object], now: bool = False) -> None:
         """Offer a provisional result; ``make`` is called only when one is due."""
         self.check()
-        if self._on_partial and time.monotonic() - self._last_partial >= _REPORT_INTERVAL:
+        if self._on_partial and (now or time.monotonic() - self._last_partial >= _REPORT_INTERVAL):
             self._on_partial(make())
             self._last_partial = time.monotonic()
+
+    def silent(self) -> "Monitor":
+        """For a side task: cancelled along with this monitor, but reporting nothing."""
+        side = Monitor()
+        side._cancelled = self._cancelled
+        return side
 
 
 #: For callers that neither watch nor cancel.

@@ -54,7 +54,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
         return msgspec.structs.asdict(self)
 
     @classmethod
-    def checked(cls, **values: Any) -> Self:
+    def checked(cls, /, **values: Any) -> Self:
         """Build from a user's values. The plain constructor does not check bounds."""
         fields = {field.name: field for field in option_fields(cls)}
         for name in values.keys() - fields.keys():

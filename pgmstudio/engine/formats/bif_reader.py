@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from itertools import chain, product
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from pgmstudio.engine.model.variable import Variable
 _SYNTAX = Syntax("{}()[],;|", r"//[^\n]*|/\*.*?\*/", r"//|/\*")
 # Nearly all of a large file is rows without quotes or comments; these are taken whole.
 _PLAIN_ROW = re.compile(r'\s*(\()([^()"/;{}]*)\)([-+.,\deE\s]*);')
+_PLAIN_LIST = re.compile(r'([^][(){}"/;]*)([)}])')
 _PROPERTY = re.compile(r'[ \t]*((?:"(?:[^"\\]++|\\.)*+"|[^;\n}"]++)*+);?', re.DOTALL)
 _POSITION = re.compile(rf"position\s*=?\s*\(\s*({NUMBER.pattern})[\s,]+({NUMBER.pattern})\s*\)")
 _OWN_PROPERTY = re.compile(r"(description|bounds)\s*=\s*(\".*\")")
@@ -97,6 +99,10 @@ class _Reader:
         return " ".join(words)
 
     def _groups(self, closing: str) -> _Groups:
+        plain = _PLAIN_LIST.match(self.scanner.text, self.scanner.position)
+        if plain and plain[2] == closing:
+            self.scanner.position = plain.end()
+            return list(filter(None, map(str.split, plain[1].replace("|", ",").split(","))))
         groups: _Groups = [[]]
         while (token := self.scanner.next()).kind != closing:
             if token.kind in (",", "|"):
@@ -195,13 +201,13 @@ class _Reader:
             self._plain_rows(block)
 
     def _plain_rows(self, block: _Probability) -> None:
-        while row := self.scanner.take(_PLAIN_ROW):
-            try:
+        text, position = self.scanner.text, self.scanner.position
+        with suppress(ValueError):
+            while row := _PLAIN_ROW.match(text, position):
                 numbers = list(map(float, row[3].replace(",", " ").split()))
-            except ValueError:
-                self.scanner.position = row.start()
-                return
-            block.rows.append((row.start(1), row[2], numbers))
+                block.rows.append((row.start(1), row[2], numbers))
+                position = row.end()
+        self.scanner.position = position
 
     def _numbers(self) -> list[float]:
         numbers = []
@@ -262,7 +268,8 @@ class _Reader:
                 "combine them. The other rows are left empty.",
                 child.name,
             )
-        child = replace(child, properties=(*child.properties, *block.properties))
+        if block.properties:
+            child = replace(child, properties=(*child.properties, *block.properties))
         return Node(child, tuple(names[1:]), TableCPD(rows.reshape(shape)))
 
     def _rows(
@@ -284,26 +291,27 @@ class _Reader:
         if "table" in block.lists:
             # In a BIF table the child changes slowest.
             rows[:] = np.reshape(checked(*block.lists["table"], rows.size), (width, count)).T
-        lookups = [{state: i for i, state in enumerate(parent.states)} for parent in parents]
+        usual = {}
+        if count <= 2 * len(block.rows):
+            usual = {", ".join(s): i for i, s in enumerate(product(*(p.states for p in parents)))}
+        if len(usual) < count:
+            usual = {}
         given: dict[int, list[float]] = {}
         for position, labels, numbers in block.rows:
-            index = self._row_index(position, labels, parents, lookups)
-            if given.setdefault(index, checked(position, numbers, width)) != numbers:
+            index = usual.get(labels) if isinstance(labels, str) else None
+            if index is None:
+                index = self._row_index(position, labels, parents)
+            if len(numbers) != width or given.setdefault(index, numbers) != numbers:
+                checked(position, numbers, width)
                 cause = f"this row of {child.name} was given before, with other numbers."
                 raise self.scanner.error(cause, position)
-        if given:
-            rows[list(given)] = list(given.values())
+        numbers_given = np.fromiter(chain.from_iterable(given.values()), np.float64)
+        rows[list(given)] = numbers_given.reshape(-1, width)
         if np.isinf(rows).any():
             raise StudioError(f"the table of {child.name} holds a number that is too large.")
         return rows
 
-    def _row_index(
-        self,
-        position: int,
-        labels: str | _Groups,
-        parents: list[Variable],
-        lookups: list[dict[str, int]],
-    ) -> int:
+    def _row_index(self, position: int, labels: str | _Groups, parents: list[Variable]) -> int:
         if isinstance(labels, str):
             states = labels.replace(",", " ").split()
             if len(states) != len(parents):
@@ -317,11 +325,11 @@ class _Reader:
             )
             raise self.scanner.error(cause, position)
         index = 0
-        for state, lookup, parent in zip(states, lookups, parents, strict=True):
-            if state not in lookup:
+        for state, parent in zip(states, parents, strict=True):
+            if state not in parent.positions:
                 with self._at(position):
                     raise unknown_name(f"{parent.name} has no state", state, parent.states)
-            index = index * len(lookup) + lookup[state]
+            index = index * len(parent.states) + parent.positions[state]
         return index
 
 

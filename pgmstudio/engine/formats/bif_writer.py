@@ -42,6 +42,7 @@ def bif_losses(model: BayesianNetwork) -> list[str]:
         "the entered evidence": model.evidence,
         "the saved cases": model.cases,
         "the watch list": model.watched,
+        "the inference options": model.inference,
         "the notes on the canvas": model.diagram.notes,
         "node colours": any(look.colour for look in looks),
         "the compact view of nodes": any(look.compact for look in looks),

@@ -18,6 +18,7 @@ from pgmstudio.engine.formats import json_text
 from pgmstudio.engine.formats.json_cpds import StoredCPD, restore_cpd, store_cpd
 from pgmstudio.engine.formats.limits import EntryBudget
 from pgmstudio.engine.formats.opened import Opened
+from pgmstudio.engine.inference.options import QueryOptions
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.diagram import Diagram, Look, Note
 from pgmstudio.engine.model.edits.looks import COLOUR_PATTERN, MAX_COORDINATE
@@ -81,6 +82,7 @@ class _Network(_Strict, kw_only=True):
     evidence: _Evidence = {}
     cases: dict[str, _Evidence] = {}
     watched: tuple[str, ...] = ()
+    inference: dict[str, str | int | float] = {}
 
 
 def write_json(model: BayesianNetwork) -> bytes:
@@ -96,6 +98,7 @@ def write_json(model: BayesianNetwork) -> bytes:
         evidence=_store_evidence(model.evidence),
         cases={name: _store_evidence(case) for name, case in model.cases.items()},
         watched=model.watched,
+        inference=dict(model.inference),
     )
     return json_text.readable(msgspec.to_builtins(stored))
 
@@ -218,6 +221,8 @@ def _restore(stored: _Network, text: str) -> BayesianNetwork:
     for name, case in stored.cases.items():
         with at("cases", name):
             model = edits.save_case(model, name, _restore_evidence(case))
+    with at("inference"):
+        model = replace(model, inference=QueryOptions.checked(**stored.inference).saved)
     with at("watched"):
         return edits.set_watched(model, stored.watched)
 

@@ -26,9 +26,10 @@ class Syntax:
 
     def __init__(self, punctuation: str, comment: str, comment_opening: str) -> None:
         marks = re.escape(punctuation)
-        self.gap = re.compile(rf"(?:\s+|{comment})*+", re.DOTALL)
         self.token = re.compile(
-            rf'([{marks}])|"((?:[^"\\\n]++|\\.)*+)"|((?:(?!{comment_opening})[^\s"{marks}])++)'
+            rf"((?:\s+|{comment})*+)"
+            rf'(?:([{marks}])|"((?:[^"\\\n]++|\\.)*+)"|((?:(?!{comment_opening})[^\s"{marks}])++))?',
+            re.DOTALL,
         )
 
 
@@ -49,11 +50,6 @@ class Scanner:
     def error(self, cause: str, position: int) -> FileError:
         return FileError(cause, self.line(min(position, len(self.text.rstrip()))))
 
-    def skip_gap(self) -> int:
-        gap = self._syntax.gap.match(self.text, self.position)
-        self.position = gap.end() if gap else self.position
-        return self.position
-
     def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         match = pattern.match(self.text, self.position)
         if match:
@@ -61,17 +57,18 @@ class Scanner:
         return match
 
     def next(self) -> Token:
-        start = self.skip_gap()
-        match = self.take(self._syntax.token)
-        if match is None:
-            if start == len(self.text):
-                return Token("end", "", start)
-            opened = "quotation" if self.text[start] == '"' else "comment"
-            raise self.error(f"this {opened} is never closed.", start)
-        mark, string, word = match.groups()
+        match = self._syntax.token.match(self.text, self.position)
+        assert match
+        _, mark, string, word = match.groups()
+        start, self.position = match.end(1), match.end()
+        if mark or word:
+            return Token(mark or "word", mark or word, start)
         if string is not None:
             return Token("string", _ESCAPE.sub(r"\1", string), start)
-        return Token(mark, mark, start) if mark else Token("word", word, start)
+        if start == len(self.text):
+            return Token("end", "", start)
+        opened = "quotation" if self.text[start] == '"' else "comment"
+        raise self.error(f"this {opened} is never closed.", start)
 
     def peek(self) -> Token:
         token = self.next()

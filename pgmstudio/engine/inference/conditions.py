@@ -32,8 +32,10 @@ class Conditions:
 
     def allowed(self, graph: FactorGraph) -> Flags:
         """Over all states. An irrelevant variable keeps one state, so that it costs nothing."""
-        allowed: Flags = (self.weights > 0) & self.relevant[graph.state_owner]
-        allowed[graph.shape.state_start[:-1][~self.relevant]] = True
+        allowed: Flags = self.weights > 0
+        if self.relevant is not graph.everything:
+            allowed &= self.relevant[graph.state_owner]
+            allowed[graph.shape.state_start[:-1][~self.relevant]] = True
         return allowed
 
     def asking(self, graph: FactorGraph, variables: Sequence[int]) -> "Conditions":
@@ -69,8 +71,7 @@ def conditions(
             active[graph.own_factor[variable]] = False
 
     upstream = graph.ancestors([*found, *maximised], active)
-    everything = np.ones(graph.variable_count, np.bool_)
     given = Conditions(
-        weights, float(log_scale), found, graph.visible, active, upstream, everything
+        weights, float(log_scale), found, graph.visible, active, upstream, graph.everything
     )
     return given if wanted is None else given.asking(graph, wanted)

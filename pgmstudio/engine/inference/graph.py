@@ -55,6 +55,10 @@ class FactorGraph:
         return {name: index for index, name in enumerate(self.names)}
 
     @cached_property
+    def everything(self) -> Flags:
+        return np.ones(self.variable_count, np.bool_)
+
+    @cached_property
     def visible(self) -> Flags:
         return np.arange(self.variable_count) < len(self.names)
 

@@ -1,6 +1,6 @@
 """How a query is answered."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pgmstudio.engine.core.options import Options, Seed, option
 
@@ -45,6 +45,12 @@ class QueryOptions(Options, frozen=True, kw_only=True):
         option("Tolerance", "Propagation has converged when no message moves more.", ge=0, le=1),
     ] = 1e-7
     seed: Seed = 0
+
+    @property
+    def saved(self) -> dict[str, Any]:
+        """What is kept with a model: the changed options, but not this machine's memory budget."""
+        usual = QueryOptions().values
+        return {k: v for k, v in self.values.items() if v != usual[k] and k != "memory"}
 
     @property
     def budget(self) -> float:

@@ -41,6 +41,8 @@ Evidence = Mapping[str, Finding]
 
 def checked_finding(variable: Variable, given: Any) -> Finding:
     """A finding in the variable's own labels. A mapping is short for a likelihood."""
+    if isinstance(given, str):
+        return variable.states[variable.index(given)]
     if isinstance(given, Do):
         return Do(variable.states[variable.index(given.state)])
     if isinstance(given, Not):

@@ -34,7 +34,7 @@ class BayesianNetwork:
 
     ``nodes`` alone defines the distribution, and edits that leave it alone keep its identity.
     The rest is saved beside it: the drawing, the findings entered in the window, named sets of
-    findings (``cases``) and the variables being ``watched``.
+    findings (``cases``), the variables being ``watched`` and the window's ``inference`` options.
     Build one with :meth:`of` or with the functions in ``edits``, which keep it well formed.
     """
 
@@ -48,6 +48,7 @@ class BayesianNetwork:
     evidence: Evidence = field(default_factory=dict)
     cases: Mapping[str, Evidence] = field(default_factory=dict)
     watched: tuple[str, ...] = ()
+    inference: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, nodes: Iterable[Node], **details: Any) -> Self:

@@ -53,7 +53,7 @@ class Variable:
             raise TooLargeError(f"{self.name} has more than the limit of {MAX_STATES:,} states.")
         for state in self.states:
             check_label(state, f"A state of {self.name}")
-        if len(self._index) < len(self.states):
+        if len(self.positions) < len(self.states):
             twice = Counter(self.states).most_common(1)[0][0]
             raise StudioError(f"{self.name} has the state {quoted(twice)} twice.")
         if self.bounds and len(self.bounds) != len(self.states) + 1:
@@ -62,15 +62,17 @@ class Variable:
             raise StudioError(f"The interval bounds of {self.name} must increase.")
 
     @cached_property
-    def _index(self) -> dict[str, int]:
+    def positions(self) -> dict[str, int]:
         return {state: index for index, state in enumerate(self.states)}
 
     def index(self, state: object) -> int:
         """The position of a state given by label, or by a number that lies in its interval."""
+        if isinstance(state, str) and state in self.positions:
+            return self.positions[state]
         label = str(state)
         is_number = isinstance(state, Real) and not isinstance(state, bool)
-        if label in self._index and not (is_number and self.bounds):
-            return self._index[label]
+        if label in self.positions and not (is_number and self.bounds):
+            return self.positions[label]
         number = typed_number(label)
         if self.bounds and number is not None:
             if _THOUSANDS_OR_DECIMALS.fullmatch(label.strip()):
@@ -79,8 +81,8 @@ class Variable:
                     f"{label.replace(',', '.')}. Write it without the comma."
                 )
             return self.interval_of(number)
-        if is_number and number is not None and shortest(number) in self._index:
-            return self._index[shortest(number)]
+        if is_number and number is not None and shortest(number) in self.positions:
+            return self.positions[shortest(number)]
         raise unknown_name(f"{self.name} has no state", label, self.states)
 
     def interval_of(self, number: float) -> int:

@@ -57,7 +57,10 @@ def _badge(finding: Finding | None) -> str:
 
 
 class NodePainter:
-    def __init__(self, painter: QPainter, theme: Theme, status: Status, zoom: float) -> None:
+    def __init__(
+        self, painter: QPainter, theme: Theme, status: Status, zoom: float, ghosts: bool
+    ) -> None:
+        self._ghosts = ghosts
         self._painter, self._theme, self._status, self._zoom = painter, theme, status, zoom
 
     def paint(self, box: QRectF, variable: Variable, look: Look, hovered_row: int = -1) -> None:
@@ -160,7 +163,8 @@ class NodePainter:
     def _rows(self, box: QRectF, variable: Variable, finding: Finding | None, hovered: int) -> None:
         painter, theme, status = self._painter, self._theme, self._status
         posterior = status.posteriors.get(variable.name, {})
-        prior = status.priors.get(variable.name, {}) if finding is None else {}
+        ghosts = self._ghosts and status.evidence and finding is None
+        prior = status.priors.get(variable.name, {}) if ghosts else {}
         states, settled = status.shown_states(variable), self._settled_state(variable.name)
         labels, bar = label_width(variable.states), self._bar_brush(finding is not None)
         for position, state in enumerate(states):

@@ -27,6 +27,8 @@ class Emphasis:
     hovered_row: int = -1
     #: The arcs of a cycle that was refused.
     cycle: Collection[tuple[str, str]] = ()
+    #: Outline each prior behind its posterior.
+    ghosts: bool = False
 
 
 def paint_scene(
@@ -48,7 +50,7 @@ def paint_scene(
     if overview:
         _paint_overview(painter, scene, status, emphasis, theme, visible)
         return
-    nodes, model = NodePainter(painter, theme, status, zoom), scene.model
+    nodes, model = NodePainter(painter, theme, status, zoom, emphasis.ghosts), scene.model
     selected, hover = set(emphasis.selection.nodes), emphasis.hover
     for index in visible:
         name, box = scene.names[index], scene.boxes[index]

@@ -3,11 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from pgmstudio.controller.beliefs import Beliefs
 from pgmstudio.controller.document import Document
 from pgmstudio.controller.geometry import MOST_ROWS
+from pgmstudio.engine.inference.answer import Answer
 from pgmstudio.engine.model.evidence import Evidence, describe
 from pgmstudio.engine.model.problems import Problem
 from pgmstudio.engine.model.variable import Variable
+from pgmstudio.methods.answers import diagnostics_text, verdict
 
 _Bars = Mapping[str, Mapping[str, float]]
 
@@ -24,6 +27,8 @@ class Status:
     explanation: Mapping[str, str] = field(default_factory=dict)
     stale: bool = False
     approximate: bool = False
+    approximate_priors: bool = False
+    errors: _Bars = field(default_factory=dict)
     #: A line for the corner of the canvas, when the bars need a caveat.
     caption: str = ""
 
@@ -35,15 +40,19 @@ class Status:
             conflict = beliefs.conflict if beliefs and not stale else ()
             caption = "Updating…" if beliefs is None or stale else beliefs.error
             return cls(evidence, document.problems, conflict=conflict, stale=stale, caption=caption)
-        answer = beliefs.answer
+        answer, prior, found = beliefs.answer, beliefs.prior, beliefs.explanations
         return cls(
             evidence,
             document.problems,
             posteriors=answer.posteriors,
+            priors=prior.posteriors if prior else {},
             unanswered=answer.unanswered,
+            explanation=found.assignment if found else {},
             stale=stale,
             approximate=not answer.exact,
-            caption="Updating…" if stale else "",
+            approximate_priors=prior is not None and not prior.exact,
+            errors=answer.standard_errors,
+            caption="Updating…" if stale else _caption(beliefs, answer),
         )
 
     def shown_states(self, variable: Variable) -> tuple[str, ...]:
@@ -68,5 +77,22 @@ class Status:
         if posterior := self.posteriors.get(name):
             sign = "≈" if self.approximate else "="
             states = (state for state in self.shown_states(variable) if state in posterior)
-            lines += (f"P({state}) {sign} {posterior[state]:.6g}" for state in states)
+            errors = {
+                state: f" ± {error:.1g}" for state, error in self.errors.get(name, {}).items()
+            }
+            lines += (f"P({s}) {sign} {posterior[s]:.6g}{errors.get(s, '')}" for s in states)
         return "\n".join(filter(None, lines))
+
+
+def _caption(beliefs: Beliefs, answer: Answer) -> str:
+    lines = []
+    if not answer.exact:
+        parts = [verdict(answer), diagnostics_text(answer)]
+        lines = [": ".join(filter(None, parts)), *(answer.notes if beliefs.final else ())]
+    if found := beliefs.explanations:
+        share = found.ranked[0].probability
+        chance = "" if share is None else f", with probability {share:.3g}"
+        lines.append(
+            f"Marked: the most probable explanation{'' if found.exact else ' (approximate)'}{chance}"
+        )
+    return "\n".join(filter(None, [*lines, beliefs.error]))

@@ -54,7 +54,7 @@ class Canvas(Camera):
         self.document = document
         self.scene, self.status = Scene(document.model), Status.of(document)
         self.tool = Tool.SELECT
-        self.snap = False
+        self.snap = self.ghosts = False
         self.banner = Banner(self)
         self.typing = TypingBox(self, self)
         #: Where the open context menu was asked for, in the scene.
@@ -207,7 +207,9 @@ class Canvas(Camera):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         colours, view = theme.current(), QRectF(self.viewport().rect())
-        emphasis = Emphasis(self.document.selection, self._hover, self._hovered_row, self._cycle)
+        emphasis = Emphasis(
+            self.document.selection, self._hover, self._hovered_row, self._cycle, self.ghosts
+        )
         with QPainter(self.viewport()) as painter:
             painter.fillRect(view, colours.canvas)
             painter.setTransform(self.transform())

@@ -3,15 +3,18 @@
 from PySide6.QtWidgets import QTabWidget, QWidget
 
 from pgmstudio.controller.workspace import OpenResult
-from pgmstudio.methods.results import Block, NoteBlock, TableBlock
+from pgmstudio.methods.results import Block, NoteBlock, TableBlock, TreeBlock
 from pgmstudio.ui.pages.base import Page
 from pgmstudio.ui.results.tables import BlockCells, ReadOnlyTable
+from pgmstudio.ui.results.tree import TreeView
 from pgmstudio.ui.widgets import Banner, column, label, literal
 
 
 def _view(block: Block) -> tuple[str, QWidget] | None:
     if isinstance(block, TableBlock):
         return block.title, ReadOnlyTable(BlockCells(block))
+    if isinstance(block, TreeBlock) and block.labels:
+        return block.title, TreeView(block)
     return None
 
 

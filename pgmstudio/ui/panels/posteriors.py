@@ -52,7 +52,10 @@ class _Model(QAbstractTableModel):
             if index.column() == 0:
                 return name if state is None else f"   {state}"
             probability = self.probability(index)
-            sign = "≈" if self.status.approximate else ""
+            status = self.status
+            sign = "≈" * (
+                status.approximate if index.column() == _NOW else status.approximate_priors
+            )
             return "" if probability is None else sign + percent(probability)
         if role == Role.TextAlignmentRole and index.column():
             return RIGHT

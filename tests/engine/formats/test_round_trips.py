@@ -76,7 +76,7 @@ def full_model():
     model = edits.save_case(model, "Night", {"Dyspnoea": pgm.Not("no"), "Either": "yes"})
     model = edits.set_compact(edits.set_colour(model, ["Either"], "#aa00cc"), ["Smoker"], True)
     model = edits.set_notes(edits.set_watched(model, ["LungCancer"]), [Note("a\nb", (1, 2))])
-    return replace(model, properties=("author = someone",))
+    return replace(model, properties=("author = someone",), inference={"method": "gibbs"})
 
 
 def test_json_loses_nothing():
@@ -86,7 +86,7 @@ def test_json_loses_nothing():
 def test_bif_says_what_it_cannot_hold(tmp_path):
     with pytest.warns(pgm.StudioWarning) as warned:
         pgm.save(full_model(), tmp_path / "model.bif")
-    assert len(warned) == 6
+    assert len(warned) == 7
 
 
 def test_one_changed_number_is_one_changed_line():

@@ -127,3 +127,22 @@ def test_a_cancelled_query_leaves_the_compiled_model_sound():
         assert bars(compiled.query(evidence), "x9_9") == pytest.approx(
             bars(expected, "x9_9"), abs=1e-12
         )
+
+
+def test_a_diagnostic_network_too_wide_for_one_tree_is_still_exact():
+    random = np.random.default_rng(0)
+    diseases = {f"d{i}": [0.1, 0.9] for i in range(60)}
+    symptoms = {
+        f"s{i}": (
+            *random.choice(list(diseases), 4, replace=False).tolist(),
+            random.dirichlet([1, 1], 16),
+        )
+        for i in range(200)
+    }
+    compiled, evidence = pgm.compile(network(**diseases, **symptoms)), {"s0": "y", "s1": "n"}
+    answer = compiled.query(evidence)
+    assert answer.exact and len(answer.posteriors) == 260 and compiled.junction.latest is None
+    for name in ("d7", "s0", "s77", "s199", symptoms["s0"][0]):
+        alone = compiled.query(evidence, name, method="variable-elimination")
+        assert bars(answer, name) == pytest.approx(bars(alone, name), abs=1e-12)
+    assert answer.log_evidence == pytest.approx(alone.log_evidence)

@@ -1,5 +1,7 @@
 """Compiled bookkeeping between propagations: what is left, what is stale, what is needed."""
 
+import numpy as np
+
 from pgmstudio.engine.core.arrays import Flags, Floats, Ints
 from pgmstudio.engine.core.kernels import lean_kernel
 from pgmstudio.engine.inference.exact.state import LOG_MAX, Store, View
@@ -76,3 +78,21 @@ def mark_needed(variable: Ints, parent: Ints, entries: Ints, wanted: Flags, need
         needed[c] |= wanted[variable[c]]
         if needed[c] and entries[c] > 1:
             needed[parent[c]] = True
+
+
+@lean_kernel
+def read_marginals(
+    state_start: Ints, allowed: Flags, believed: Flags, pool: Floats, linear: bool, result: Floats
+) -> None:
+    """Normalise the ``believed`` variables' beliefs; the others are even over what is allowed."""
+    beliefs = pool[len(allowed) :]
+    for v in range(len(believed)):
+        total = 0.0
+        for state in range(state_start[v], state_start[v + 1]):
+            if allowed[state] and believed[v]:
+                result[state] = beliefs[state] if linear else np.exp(beliefs[state])
+            elif allowed[state]:
+                result[state] = 1.0
+            total += result[state]
+        for state in range(state_start[v], state_start[v + 1]):
+            result[state] /= total

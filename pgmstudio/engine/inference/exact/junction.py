@@ -12,12 +12,13 @@ from pgmstudio.engine.core.wording import size_in_bytes
 from pgmstudio.engine.inference.conditions import Conditions
 from pgmstudio.engine.inference.exact.messages import Messages, Question
 from pgmstudio.engine.inference.exact.planning import HOPELESS, Cost, Plan, find_plan
+from pgmstudio.engine.inference.exact.splitting import marginals_in_parts
 from pgmstudio.engine.inference.graph import FactorGraph
 from pgmstudio.engine.inference.pruning import prune
 
 #: Time spent ordering, as a multiple of one pass. The general tree serves many questions.
 _GENERAL_EFFORT = 1.0
-_SPECIAL_EFFORT = 0.25
+_SPECIAL_EFFORT = 0.12
 #: Pruning reads the tables that have zeros; it pays when the tree is this much larger.
 _PRUNING_RATIO = 6
 _SMALL_TREE = 50_000
@@ -66,7 +67,12 @@ class JunctionTree:
         self, conditions: Conditions, budget: float, monitor: Monitor
     ) -> tuple[float, Floats | None]:
         """log Z, and the marginals over all states unless the conditions are impossible."""
-        prepared = self.prepare(conditions, budget, monitor)
+        try:
+            prepared = self.prepare(conditions, budget, monitor)
+        except OverBudgetError:
+            if in_parts := marginals_in_parts(self.graph, conditions, budget, monitor):
+                return in_parts
+            raise
         if prepared is None:
             return -math.inf, None
         messages, question = prepared

@@ -10,10 +10,8 @@ from pgmstudio.engine.core.threads import WORKERS, on_all_cores
 from pgmstudio.engine.inference.conditions import Conditions
 from pgmstudio.engine.inference.exact import bookkeeping, sweep
 from pgmstudio.engine.inference.exact.state import (
-    BLOCK,
     LOG_SUM,
     MAX_DIMENSIONS,
-    SMALLEST_BLOCK,
     SUM,
     Scratch,
     Store,
@@ -63,6 +61,7 @@ class Messages:
         self._active = np.zeros(graph.factor_count, np.bool_)
         self._edited = np.zeros(graph.factor_count, np.bool_)
         self._mode = np.full(graph.variable_count, -1)
+        self._all_summed = np.full(graph.variable_count, SUM)
         self._scratch: list[Scratch] = []
 
     def use_numbers(self, graph: FactorGraph) -> None:
@@ -82,7 +81,7 @@ class Messages:
         plain products might underflow.
         """
         if mode is None:
-            outcome = self._collect(question, np.full_like(self._mode, SUM), monitor)
+            outcome = self._collect(question, self._all_summed, monitor)
             if outcome == sweep.OUT_OF_RANGE:
                 outcome = self._collect(question, np.full_like(self._mode, LOG_SUM), monitor)
         else:
@@ -93,17 +92,13 @@ class Messages:
 
     def marginals(self, question: Question, monitor: Monitor) -> Floats:
         """Over all states; meaningful for the wanted variables only."""
-        graph, tree, store = self.graph, self.tree, self.store
-        self.distribute(question.conditions.wanted & (question.sizes > 1), monitor)
-        states = len(question.allowed)
-        known = (
-            question.allowed
-            & (question.conditions.wanted & (question.sizes > 1))[graph.state_owner]
+        undecided = question.conditions.wanted & (question.sizes > 1)
+        self.distribute(undecided, monitor)
+        result = np.zeros(len(question.allowed))
+        state_start, linear = self.graph.shape.state_start, self._mode[0] == SUM
+        bookkeeping.read_marginals(
+            state_start, question.allowed, undecided, self.store.pool, linear, result
         )
-        beliefs = store.pool[states : 2 * states][known]
-        result = question.allowed.astype(np.float64)
-        result[known] = beliefs if self._mode[tree.variable[0]] == SUM else np.exp(beliefs)
-        result /= np.add.reduceat(result, graph.shape.state_start[:-1])[graph.state_owner]
         return result
 
     def distribute(self, wanted: Flags, monitor: Monitor) -> None:
@@ -147,7 +142,7 @@ class Messages:
             self._allocate(entries)
         store = self.store
         store.entries[:] = entries
-        if (mode != self._mode).any():
+        if mode is not self._mode and (mode != self._mode).any():
             store.stale[:] = True
         self.view = View(
             graph.values if linear else graph.log_values,
@@ -205,7 +200,7 @@ class Messages:
     def _new_scratch(self) -> Scratch:
         tree, cards = self.tree, self.graph.shape.cards
         operands = np.diff(tree.factor_start) + np.diff(tree.child_start) + 2
-        largest_block = max(BLOCK, SMALLEST_BLOCK * int(cards.max()))
+        largest_block = max(sweep.BLOCK, sweep.SMALLEST_BLOCK * int(cards.max()))
         blocks = np.minimum(self._capacity * cards[tree.variable], largest_block)
         most = int(operands.max())
         dimensions = min(MAX_DIMENSIONS, int(np.diff(tree.separator_start).max()) + 1)

@@ -40,10 +40,10 @@ class Plan:
     trial_cost: float
 
     def cost(self, sizes: Ints, active: Flags) -> Cost:
-        if ((sizes > 1) > self.free).any() or (active > self.included).any():
+        if np.count_nonzero((sizes > 1) > self.free) or np.count_nonzero(active > self.included):
             return Cost()
         messages = separator_sizes(self.tree, sizes)
-        entries = float((messages * sizes[self.tree.variable]).sum())
+        entries = float(messages @ sizes[self.tree.variable])
         return Cost(entries, float(messages.sum()) * BYTES_PER_MESSAGE_ENTRY)
 
 
@@ -79,8 +79,10 @@ def find_plan(
         spent += cost
         if entries < beat:
             best, beat, trial_cost = order, entries, cost
-        hopeless = beat > HOPELESS / 100 and trial + 1 >= ordering.RULES
-        if hopeless or spent + cost > min(effort * beat, _MAX_EFFORT):
+        unpromising = best is None or beat > HOPELESS / 100
+        if unpromising and trial + 1 >= ordering.RULES:
+            break
+        if spent + cost > min(effort * beat, _MAX_EFFORT):
             break
         monitor.check()
     if best is None:

@@ -12,9 +12,6 @@ SUM, LOG_SUM, LOG_MAX = range(3)
 
 #: More variables with a choice of states than this never fit in one cluster.
 MAX_DIMENSIONS = 48
-#: A cluster is swept in blocks of about this many entries, which stay in the first-level cache.
-BLOCK = 512
-SMALLEST_BLOCK = 48
 
 
 class View(NamedTuple):

@@ -10,11 +10,9 @@ from typing import cast
 import numpy as np
 
 from pgmstudio.engine.core.arrays import Flags, Floats, Ints
-from pgmstudio.engine.core.kernels import lean_kernel
+from pgmstudio.engine.core.kernels import inlined, lean_kernel
 from pgmstudio.engine.inference.exact.state import (
-    BLOCK,
     LOG_MAX,
-    SMALLEST_BLOCK,
     SUM,
     Scratch,
     Store,
@@ -25,6 +23,10 @@ from pgmstudio.engine.inference.graph import Shape
 
 #: Why a pass returned.
 DONE, PAUSED, LARGE_CLUSTER, IMPOSSIBLE, OUT_OF_RANGE = range(5)
+
+#: A cluster is swept in blocks of about this many entries, which stay in the first-level cache.
+BLOCK = 1024
+SMALLEST_BLOCK = 100
 
 #: Products are proven to stay within e to this power of 1; otherwise logs must be used.
 _SAFE_EXPONENT = 650.0
@@ -89,7 +91,7 @@ def distribute(
     return DONE, 0
 
 
-@lean_kernel
+@inlined
 def _bound_product(shape: Shape, view: View, tree: Tree, store: Store, c: int) -> bool:
     """Bound the cluster's positive entries; False if a partial product could leave the range."""
     low = high = 0.0
@@ -200,15 +202,12 @@ def sweep(
         share = store.entries[c] // units
         _fill(store.pool[store.up[c] + first * share :], (last - first) * share, nothing)
 
-    for index in range(first * (blocks // units), last * (blocks // units)):
-        rest = index
-        if inner and not down:
-            work.counter[0] = rest % states
-            rest //= states
-        for axis in range(inner - 1, -1 if down else 0, -1):
-            size = view.sizes[work.dimension[axis]]
-            work.counter[axis] = rest % size
-            rest //= size
+    # Going up the variable's own state changes fastest, so a block of the message stays cached.
+    rest = first * (blocks // units)
+    for step in range(inner):
+        axis = inner - step - 1 if down else inner - step if step else 0
+        rest, work.counter[axis] = divmod(rest, view.sizes[work.dimension[axis]])
+    for _ in range((last - first) * (blocks // units)):
         for k in range(operands):
             offset = 0
             for axis in range(inner):
@@ -221,6 +220,12 @@ def sweep(
             _block_in_logs(view.values, store.pool, work, operands, block, mode)
         elif _multiply_block(view.values, store.pool, work, operands, block):
             _add_block(store.pool, work, operands, block)
+        for step in range(inner):
+            axis = inner - step - 1 if down else inner - step if step else 0
+            work.counter[axis] += 1
+            if work.counter[axis] < view.sizes[work.dimension[axis]]:
+                break
+            work.counter[axis] = 0
 
     if down:
         for child in children:
@@ -229,7 +234,7 @@ def sweep(
                 _divide(store, child, first * share, last * share, mode)
 
 
-@lean_kernel
+@inlined
 def _gather_operands(
     shape: Shape, view: View, tree: Tree, store: Store, work: Scratch, c: int, down: bool
 ) -> tuple[int, int]:
@@ -282,7 +287,7 @@ def _gather_operands(
     return dims, k
 
 
-@lean_kernel
+@inlined
 def _map_block(
     shape: Shape, view: View, work: Scratch, operands: int, inner: int, dims: int, block: int
 ) -> None:
@@ -305,14 +310,14 @@ def _map_block(
         work.span[k], work.dense[k] = span, dense
 
 
-@lean_kernel
+@inlined
 def _multiply_block(values: Floats, pool: Floats, work: Scratch, operands: int, block: int) -> bool:
     """Form the block's product. False if some operand shows at a glance that it is zero."""
     constant = 1.0
     for k in range(operands):
         if work.read[k] < 0:
             continue
-        source = (values if work.in_table[k] else pool)[work.read[k] + work.offset[k] :]
+        source = (values if work.in_table[k] else pool)[work.offset[k] + work.read[k] :]
         if work.span[k] == 1:
             constant *= source[work.maps[k * block]]
             if constant == 0:
@@ -323,31 +328,48 @@ def _multiply_block(values: Floats, pool: Floats, work: Scratch, operands: int, 
                 j += 1
             if j == work.span[k]:
                 return False
-    product, started = work.product, False
-    for k in range(operands):
-        if work.read[k] < 0 or work.span[k] == 1:
+    product, started, held = work.product, False, -1
+    # Scattered operands go two at a time, which halves the traffic through the product.
+    for k in range(operands + 1):
+        if k < operands and (work.read[k] < 0 or work.span[k] == 1 or work.dense[k]):
             continue
-        source = (values if work.in_table[k] else pool)[work.read[k] + work.offset[k] :]
-        where = work.maps[k * block :]
-        if work.dense[k] and started:
+        if held < 0:
+            held = k
+            continue
+        a = (values if work.in_table[held] else pool)[work.offset[held] + work.read[held] :]
+        at_a = work.maps[held * block :]
+        if k == operands and started:
             for j in range(block):
-                product[j] *= source[j]
-        elif work.dense[k]:
+                product[j] *= a[at_a[j]]
+        elif k == operands:
             for j in range(block):
-                product[j] = constant * source[j]
-        elif started:
-            for j in range(block):
-                product[j] *= source[where[j]]
+                product[j] = constant * a[at_a[j]]
         else:
-            for j in range(block):
-                product[j] = constant * source[where[j]]
-        started = True
+            b = (values if work.in_table[k] else pool)[work.offset[k] + work.read[k] :]
+            at_b = work.maps[k * block :]
+            if started:
+                for j in range(block):
+                    product[j] *= a[at_a[j]] * b[at_b[j]]
+            else:
+                for j in range(block):
+                    product[j] = constant * a[at_a[j]] * b[at_b[j]]
+        started, held = True, -1
+    for k in range(operands):
+        if work.read[k] >= 0 and work.span[k] > 1 and work.dense[k]:
+            a = (values if work.in_table[k] else pool)[work.offset[k] + work.read[k] :]
+            if started:
+                for j in range(block):
+                    product[j] *= a[j]
+            else:
+                for j in range(block):
+                    product[j] = constant * a[j]
+            started = True
     if not started:
         _fill(product, block, constant)
     return True
 
 
-@lean_kernel
+@inlined
 def _add_block(pool: Floats, work: Scratch, operands: int, block: int) -> None:
     product = work.product
     for k in range(operands):
@@ -367,7 +389,7 @@ def _add_block(pool: Floats, work: Scratch, operands: int, block: int) -> None:
                 target[where[j]] += product[j]
 
 
-@lean_kernel
+@inlined
 def _block_in_logs(
     values: Floats, pool: Floats, work: Scratch, operands: int, block: int, mode: int
 ) -> None:
@@ -375,7 +397,7 @@ def _block_in_logs(
     _fill(product, block, 0.0)
     for k in range(operands):
         if work.read[k] >= 0:
-            source = (values if work.in_table[k] else pool)[work.read[k] + work.offset[k] :]
+            source = (values if work.in_table[k] else pool)[work.offset[k] + work.read[k] :]
             where = work.maps[k * block :]
             for j in range(block):
                 product[j] += source[where[j]]
@@ -389,7 +411,7 @@ def _block_in_logs(
                 target[where[j]] = high
 
 
-@lean_kernel
+@inlined
 def _divide(store: Store, c: int, first: int, last: int, mode: int) -> None:
     """Turn the belief over a separator into the message down."""
     belief, up = store.pool[store.down[c] + first :], store.pool[store.up[c] + first :]
@@ -403,13 +425,13 @@ def _divide(store: Store, c: int, first: int, last: int, mode: int) -> None:
                 belief[j] -= up[j] + store.log_scale[c]
 
 
-@lean_kernel
+@inlined
 def _fill(target: Floats, count: int, value: float) -> None:
     for j in range(count):
         target[j] = value
 
 
-@lean_kernel
+@inlined
 def _fill_ints(target: Ints, count: int) -> None:
     for j in range(count):
         target[j] = 0

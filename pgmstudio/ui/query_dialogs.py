@@ -1,0 +1,68 @@
+"""Dialogs that put a question to the model in front."""
+
+from collections.abc import Callable, Collection, Iterable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QWidget
+
+from pgmstudio.controller.document import Document
+from pgmstudio.controller.workspace import Workspace
+from pgmstudio.ui.forms import OptionsForm
+from pgmstudio.ui.prompts import Dialog
+from pgmstudio.ui.widgets import column, label
+
+
+class CheckList(QWidget):
+    """Names to tick, with a filter."""
+
+    def __init__(self, names: Iterable[str], ticked: Collection[str]) -> None:
+        super().__init__()
+        self.filter = QLineEdit(placeholderText="Filter", clearButtonEnabled=True)
+        self.filter.textChanged.connect(self._narrow)
+        self.list = QListWidget()
+        self.items = {name: QListWidgetItem(name, self.list) for name in names}
+        for name in self.items:
+            self.tick(name, name in ticked)
+        self.setLayout(column(self.filter, self.list))
+
+    def tick(self, name: str, on: bool = True) -> None:
+        self.items[name].setCheckState(Qt.CheckState.Checked if on else Qt.CheckState.Unchecked)
+
+    def ticked(self) -> list[str]:
+        return [n for n, item in self.items.items() if item.checkState() == Qt.CheckState.Checked]
+
+    def _narrow(self, text: str) -> None:
+        for name, item in self.items.items():
+            item.setHidden(text.casefold() not in name.casefold())
+
+
+class ChoiceDialog(Dialog):
+    """Asks for some names, and hands them to ``action``, which may refuse them."""
+
+    def __init__(
+        self,
+        parent: QWidget,
+        title: str,
+        hint: str,
+        choices: CheckList,
+        action: Callable[[list[str]], object],
+        *more: QWidget,
+    ) -> None:
+        super().__init__(parent, title, "Show")
+        self.choices, self._action = choices, action
+        self.set_body(label(hint, "muted", wrap=True), choices, *more, width=380)
+
+    def commit(self) -> None:
+        self._action(self.choices.ticked())
+
+
+class InferenceDialog(Dialog):
+    def __init__(self, parent: QWidget, workspace: Workspace, document: Document) -> None:
+        super().__init__(parent, "Inference", "Apply")
+        self._workspace, self._document = workspace, document
+        self.form = OptionsForm(document.request.options)
+        hint = "How the bars are computed. auto is exact whenever that fits the memory budget."
+        self.set_body(label(hint, "muted", wrap=True), self.form)
+
+    def commit(self) -> None:
+        self._workspace.set_inference(self._document, self.form.values())
