@@ -25,7 +25,8 @@ from pgmstudio.engine.inference.answer import Answer, Explanations, ImpossibleEv
 from pgmstudio.engine.inference.compiled import CompiledModel
 from pgmstudio.engine.learning import parameters, structure
 from pgmstudio.engine.model import edits
-from pgmstudio.engine.model.cpds import TableCPD
+from pgmstudio.engine.model.cpds import DeterministicCPD, NoisyMaxCPD, SoftmaxCPD, TableCPD, TreeCPD
+from pgmstudio.engine.model.cpds.tree import Split
 from pgmstudio.engine.model.evidence import Do, Likelihood, Not
 from pgmstudio.engine.model.network import BayesianNetwork, CycleError
 from pgmstudio.engine.model.problems import problems
@@ -38,6 +39,7 @@ __all__ = [
     "Cancelled",
     "CompiledModel",
     "CycleError",
+    "DeterministicCPD",
     "Do",
     "Explanations",
     "FileError",
@@ -45,14 +47,19 @@ __all__ = [
     "Joint",
     "Likelihood",
     "Monitor",
+    "NoisyMaxCPD",
     "Not",
+    "SoftmaxCPD",
+    "Split",
     "StudioError",
     "StudioWarning",
     "Table",
     "TableCPD",
     "TooLargeError",
+    "TreeCPD",
     "UnknownNameError",
     "Variable",
+    "compare_cases",
     "compile",
     "edits",
     "fit",
@@ -116,3 +123,15 @@ def sample(
 ) -> Table:
     """Independent rows drawn from the model."""
     return simulation.sample(model, simulation.SampleOptions.checked(rows=rows, **options), monitor)
+
+
+def compare_cases(
+    model: BayesianNetwork,
+    cases: Iterable[str] | None = None,
+    targets: Iterable[str] | None = None,
+    **options: Any,
+) -> dict[str, Answer]:
+    """The answer under each saved case, by default all of them."""
+    compiled, wanted = CompiledModel(model), None if targets is None else list(targets)
+    names = model.cases if cases is None else cases
+    return {name: compiled.query(model.case(name), wanted, **options) for name in names}

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Callable
+from pathlib import Path
 
 from pgmstudio.cli import arguments
 from pgmstudio.cli.findings import parse_findings
@@ -12,7 +13,7 @@ from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.evidence import Evidence
 from pgmstudio.engine.model.network import BayesianNetwork
 from pgmstudio.methods import queries
-from pgmstudio.methods.results import Result
+from pgmstudio.methods.results import Result, TableBlock
 
 
 def register(add: Callable[[str, str], arguments.Parser]) -> None:
@@ -43,6 +44,10 @@ def register(add: Callable[[str, str], arguments.Parser]) -> None:
         (["--tree"], "the junction tree's cliques and separators"),
     ):
         kind.add_argument(*flags, action="store_true", help=text)
+    kind.add_argument("--compare", nargs="+", metavar="CASE", help="saved cases side by side")
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="CSV", help="also write the table here"
+    )
     parser.add_argument("--top", type=int, metavar="K", help="with --mpe: the K most probable")
     arguments.add_options(parser, QueryOptions, "method")
     parser.set_defaults(run=_query)
@@ -60,12 +65,24 @@ def _evidence(model: BayesianNetwork, parsed: Namespace) -> Evidence:
 
 
 def _query(parsed: Namespace) -> Result:
+    if parsed.output:
+        arguments.refuse_to_overwrite(parsed.output, parsed.model)
+    result = _answer(parsed)
+    if parsed.output:
+        result.of_kind(TableBlock)[0].write(parsed.output)
+    return result
+
+
+def _answer(parsed: Namespace) -> Result:
     options = arguments.chosen(parsed, QueryOptions)
     if parsed.top is not None and not parsed.mpe:
         raise StudioError("--top goes with --mpe.")
     model = arguments.load_model(parsed.model)
     model = edits.set_evidence(model, _evidence(model, parsed))
     with progress() as monitor:
+        if parsed.compare:
+            cases = {name: {**model.case(name), **model.evidence} for name in parsed.compare}
+            return queries.comparison(model, cases, parsed.target, options, monitor)
         if parsed.joint:
             return queries.joint(model, parsed.target, options, monitor)
         if parsed.steps:

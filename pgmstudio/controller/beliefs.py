@@ -9,6 +9,7 @@ from pgmstudio.engine.inference.answer import Answer, Explanations, ImpossibleEv
 from pgmstudio.engine.inference.compiled import CompiledModel
 from pgmstudio.engine.inference.explanations import EXPLAINING_METHODS
 from pgmstudio.engine.inference.options import QueryOptions
+from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.network import BayesianNetwork
 
 
@@ -89,3 +90,9 @@ class Reasoner:
         except StudioError as error:
             return replace(beliefs, error=str(error))
         return beliefs
+
+
+def warm_up(monitor: Monitor) -> None:
+    """Load the kernels, or compile them on a first run, before the user's first question."""
+    model = edits.add_variable(BayesianNetwork(), "A")
+    CompiledModel(model).query(monitor=monitor)

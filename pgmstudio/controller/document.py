@@ -1,5 +1,6 @@
 """An open model, with its undo history, selection and live posteriors."""
 
+import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,6 +18,17 @@ from pgmstudio.engine.model.network import BayesianNetwork
 from pgmstudio.engine.model.problems import Problem, problems
 
 _Arguments = ParamSpec("_Arguments")
+
+#: A file's time of change and size; ``None`` if it is not there.
+Stamp = tuple[int, ...] | None
+
+
+def stamp_of(path: Path | None) -> Stamp:
+    try:
+        status = path.stat() if path else None
+    except OSError:
+        return None
+    return None if status is None else (status.st_mtime_ns, status.st_size)
 
 
 @dataclass(frozen=True)
@@ -84,6 +96,10 @@ class Document(QObject):
     ) -> None:
         super().__init__()
         self.model, self.name, self.path = model, name, path
+        #: The file as it was when it was last read or written.
+        self.stamp = stamp_of(path)
+        #: Names its autosave.
+        self.key = uuid.uuid4().hex
         self.selection = Selection()
         self.problems: dict[str, Problem] = {}
         self.history = QUndoStack(self)
@@ -98,6 +114,10 @@ class Document(QObject):
     @property
     def modified(self) -> bool:
         return not self.history.isClean()
+
+    @property
+    def changed_on_disk(self) -> bool:
+        return stamp_of(self.path) != self.stamp
 
     @property
     def request(self) -> Request:
@@ -138,6 +158,7 @@ class Document(QObject):
     def save(self, path: Path) -> None:
         formats.save_model(self.model, path)
         self.path, self.name = path.resolve(), path.name
+        self.stamp = stamp_of(self.path)
         self.history.setClean()
         self.retitled.emit()
 

@@ -16,7 +16,7 @@ COMPACT_HEIGHT = 34
 #: A node with more states shows the most probable ones and a count of the rest.
 MOST_ROWS = 12
 VALUE_WIDTH = 46
-_BAR_WIDTH = 44
+_BAR_WIDTH = 50
 _BADGE_WIDTH = 18
 
 

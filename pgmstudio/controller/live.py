@@ -15,6 +15,8 @@ _PATIENCE_MS = 120
 
 class LiveInference(QObject):
     changed = Signal()
+    #: Whether this process has answered anything yet. Until then kernels may be compiling.
+    warm = False
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -72,6 +74,7 @@ class LiveInference(QObject):
 
     def _receive(self, beliefs: Beliefs) -> None:
         self.beliefs = beliefs
+        LiveInference.warm |= bool(beliefs.request.model.nodes)
         self._patience.stop()
         self.changed.emit()
 

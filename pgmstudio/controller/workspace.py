@@ -6,12 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from pgmstudio.controller import layout
-from pgmstudio.controller.document import Document
+from pgmstudio.controller.document import Document, Stamp, stamp_of
 from pgmstudio.controller.jobs import Job, JobQueue
 from pgmstudio.controller.preferences import Preferences
+from pgmstudio.controller.recovery import Recovery
 from pgmstudio.engine import formats
 from pgmstudio.engine.core.bundled import SAMPLES
 from pgmstudio.engine.core.files import extension
@@ -50,12 +51,20 @@ class Workspace(QObject):
     #: An item should come to the front, with note blocks to show on it. It may be new.
     presented = Signal(object, object)
     closed = Signal(object)
+    #: Another program changed or removed this document's file.
+    file_changed = Signal(object)
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self.items: list[Item] = []
         self.jobs = JobQueue(self)
         self.preferences = Preferences()
+        self.recovery = Recovery(self, lambda: self.documents)
+        self._noticed: dict[str, Stamp] = {}
+        # Polling, unlike a file watcher, survives the renames by which editors save.
+        self._file_check = QTimer(self, interval=1500)
+        self._file_check.timeout.connect(self.check_files)
+        self._file_check.start()
 
     @property
     def documents(self) -> list[Document]:
@@ -80,11 +89,43 @@ class Workspace(QObject):
         self.closed.emit(item)
         if isinstance(item, Document):
             item.close()
+            self.recovery.save()
 
     def shut_down(self) -> None:
         self.jobs.cancel_all()
         for item in reversed(self.items):
             self.close(item)
+        self.recovery.close()
+
+    def recover(self) -> None:
+        note = NoteBlock("Recovered after PGM Studio ended unexpectedly. Save it to keep it.", True)
+        for document in self.recovery.recover():
+            self.present(document, [note])
+
+    def check_files(self) -> None:
+        for document in self.documents:
+            stamp = stamp_of(document.path)
+            if stamp != document.stamp and stamp != self._noticed.get(document.key, document.stamp):
+                self._noticed[document.key] = stamp
+                self.file_changed.emit(document)
+
+    def reload(self, document: Document) -> None:
+        """Replace the model with the file's as one undo step, so nothing is lost by it."""
+        path, stamp = document.path, stamp_of(document.path)
+        assert path
+
+        def deliver(opened: Opened) -> None:
+            if document in self.items:
+                document.apply("Reload", opened.model)
+                document.stamp = stamp
+                document.history.setClean()
+                self.present(
+                    document, [NoteBlock(f"Reloaded {path.name}."), *warnings(opened.notes)]
+                )
+
+        self.jobs.submit(
+            f"Reloading {path.name}", partial(_read_model, path), deliver, queued=False
+        )
 
     def open(self, path: Path) -> None:
         """Open a model or a table. A file that cannot be read changes nothing."""
@@ -92,11 +133,15 @@ class Workspace(QObject):
             return
         read = _read_model if formats.is_model_file(path) else _read_table
         self.jobs.submit(
-            f"Opening {path.name}", partial(read, path), partial(self._opened, path), queued=False
+            f"Opening {path.name}",
+            partial(read, path),
+            partial(self._opened, path, stamp_of(path)),
+            queued=False,
         )
 
     def save(self, document: Document, path: Path) -> None:
         document.save(path)
+        self.recovery.save()
         self.preferences.remember_file(path)
 
     def export_table(self, item: OpenTable, path: Path) -> None:
@@ -150,7 +195,7 @@ class Workspace(QObject):
             self.present(item)
         return bool(already)
 
-    def _opened(self, path: Path, content: Opened | Table) -> None:
+    def _opened(self, path: Path, stamp: Stamp, content: Opened | Table) -> None:
         if self._bring_forward(path):
             return
         # A sample opens as a copy, so that saving never changes the installed one.
@@ -160,7 +205,9 @@ class Workspace(QObject):
         if isinstance(content, Table):
             self.present(OpenTable(content, path.name, own_path), warnings(content.notes))
         else:
-            self.present(Document(content.model, path.name, own_path), warnings(content.notes))
+            document = Document(content.model, path.name, own_path)
+            document.stamp = stamp if own_path else None
+            self.present(document, warnings(content.notes))
 
     def _deliver(
         self,

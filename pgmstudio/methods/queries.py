@@ -1,18 +1,24 @@
 """Questions put to a model under its entered evidence, as results."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.core.wording import counted, listing
+from pgmstudio.engine.inference.answer import ImpossibleEvidenceError
 from pgmstudio.engine.inference.compiled import CompiledModel
 from pgmstudio.engine.inference.options import QueryOptions
 from pgmstudio.engine.inference.walkthrough import Scope
-from pgmstudio.engine.model.evidence import describe
+from pgmstudio.engine.model.evidence import Evidence, describe
 from pgmstudio.engine.model.network import BayesianNetwork
-from pgmstudio.methods.answers import describe_answer, describe_explanations, describe_joint
-from pgmstudio.methods.results import Block, NoteBlock, Result, TableBlock, TreeBlock
+from pgmstudio.methods.answers import (
+    describe_answer,
+    describe_explanations,
+    describe_joint,
+    verdict,
+)
+from pgmstudio.methods.results import Block, Cell, NoteBlock, Result, TableBlock, TreeBlock
 
 
 def _with_evidence(model: BayesianNetwork, result: Result) -> Result:
@@ -98,7 +104,7 @@ def junction_tree(model: BayesianNetwork, monitor: Monitor) -> Result:
     ]
     widest = max((len(clique.variables) for clique in cliques), default=0)
     text = (
-        f"{counted(len(cliques), 'clique')} with {sum(clique.size for clique in cliques):,} entries "
+        f"{counted(len(cliques), 'clique')} with {sum(c.size for c in cliques):,} entries "
         f"in all; the widest has {counted(widest, 'variable')}."
     )
     tree = TreeBlock(
@@ -112,3 +118,39 @@ def junction_tree(model: BayesianNetwork, monitor: Monitor) -> Result:
     )
     summary = {"cliques": [asdict(clique) for clique in cliques]}
     return _with_evidence(model, Result([tree, table, NoteBlock(text)], summary))
+
+
+def comparison(
+    model: BayesianNetwork,
+    cases: Mapping[str, Evidence],
+    targets: Sequence[str],
+    options: QueryOptions,
+    monitor: Monitor,
+) -> Result:
+    """Posteriors under several cases, each beside its difference from the first case's."""
+    compiled, answers, blocks = CompiledModel(model), {}, []
+    for title, evidence in cases.items():
+        try:
+            answer = compiled.query(evidence, targets or None, monitor=monitor, **options.values)
+        except ImpossibleEvidenceError as error:
+            raise StudioError(f"In the case {title}: {error}") from None
+        answers[title] = answer
+        findings = listing(describe(name, finding) for name, finding in evidence.items())
+        blocks.append(NoteBlock(f"{title}: {findings or 'no findings'}. {verdict(answer)}."))
+    rows: list[list[Cell]] = []
+    first, *others = (answer.posteriors for answer in answers.values())
+    for name in targets or model.nodes:
+        for state in model.variable(name).states:
+            base = first.get(name, {}).get(state)
+            row: list[Cell] = [name, state, base]
+            for value in (other.get(name, {}).get(state) for other in others):
+                row += [value, None if value is None or base is None else round(value - base, 12)]
+            rows.append(row)
+    titles = list(cases)
+    header = ["Variable", "State", titles[0]]
+    header += (text for title in titles[1:] for text in (title, f"{title} − {titles[0]}"))
+    table = TableBlock("Cases", header, rows, differences=range(4, len(header), 2))
+    summary = {
+        "cases": {title: describe_answer(answer).summary for title, answer in answers.items()}
+    }
+    return Result([table, *blocks], summary)

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, TypeVar
 
+from pgmstudio.engine.core.files import write_atomically
 from pgmstudio.engine.data.table import Table
+from pgmstudio.engine.data.writer import rows_as_text, separator_for
 from pgmstudio.engine.model.network import BayesianNetwork
 
 Cell = str | int | float | None
@@ -22,6 +25,14 @@ class TableBlock:
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
+    #: The columns that hold differences of probabilities, which the window shades.
+    differences: Sequence[int] = ()
+
+    def as_text(self, separator: str) -> str:
+        return rows_as_text([self.header, *self.rows], separator)
+
+    def write(self, path: Path) -> None:
+        write_atomically(path, [self.as_text(separator_for(path)).encode()])
 
 
 @dataclass(frozen=True)

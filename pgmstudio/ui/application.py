@@ -12,6 +12,7 @@ from PySide6.QtCore import QMessageLogContext, QtMsgType, qInstallMessageHandler
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
+from pgmstudio.controller.beliefs import warm_up
 from pgmstudio.controller.jobs import explain
 from pgmstudio.controller.workers import Collector, Worker
 from pgmstudio.engine.core.bundled import RESOURCES
@@ -26,6 +27,8 @@ def launch(paths: Sequence[Path], no_window: Callable[[str], int]) -> int:
     application = _start_qt(no_window)
     window = prepare(application)
     window.showMaximized() if window.wants_whole_screen else window.show()
+    Worker(warm_up).begin()
+    window.workspace.recover()
     for path in paths:
         window.workspace.open(path)
     signal.signal(signal.SIGINT, lambda *_: window.close())

@@ -50,6 +50,8 @@ class Command:
     checked: Test | None = None
     #: The keys work only while the canvas has the focus, since they mean something else in a table.
     canvas_keys: bool = False
+    #: The text on a button, where the menu's is too long.
+    short: str = ""
 
 
 @dataclass(frozen=True)
@@ -124,6 +126,8 @@ class Actions:
         if command.symbol:
             action.setIcon(icon(command.symbol))
             action.setIconVisibleInMenu(command.checked is None)
+        if command.short:
+            action.setIconText(command.short)
         if command.canvas_keys:
             action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
         if command.keys:

@@ -89,5 +89,15 @@ class Docks:
         if focus and (panel := dock.widget()):
             panel.setFocus()
 
+    def focus_next(self, page: QWidget) -> None:
+        """Go round the panels on show, and back to the page."""
+        titles = [title for title in TITLES if self.is_shown(title)]
+        focus = self._window.focusWidget()
+        here = [
+            i for i, title in enumerate(titles) if focus and self._docks[title].isAncestorOf(focus)
+        ]
+        following = titles[here[0] + 1 if here else 0 :]
+        self.bring_up(following[0], focus=True) if following else page.setFocus()
+
     def _count_problems(self, count: int) -> None:
         self._docks["Problems"].setWindowTitle(f"Problems ({count:,})" if count else "Problems")

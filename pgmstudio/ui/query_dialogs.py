@@ -17,13 +17,19 @@ class CheckList(QWidget):
 
     def __init__(self, names: Iterable[str], ticked: Collection[str]) -> None:
         super().__init__()
-        self.filter = QLineEdit(placeholderText="Filter", clearButtonEnabled=True)
+        self.filter = QLineEdit(self, placeholderText="Filter", clearButtonEnabled=True)
         self.filter.textChanged.connect(self._narrow)
         self.list = QListWidget()
+        self.fill(names, ticked)
+        self.setLayout(column(self.filter, self.list))
+
+    def fill(self, names: Iterable[str], ticked: Collection[str]) -> None:
+        self.list.clear()
         self.items = {name: QListWidgetItem(name, self.list) for name in names}
         for name in self.items:
             self.tick(name, name in ticked)
-        self.setLayout(column(self.filter, self.list))
+        self.list.setCurrentRow(0)
+        self.filter.setHidden(len(self.items) <= 10)
 
     def tick(self, name: str, on: bool = True) -> None:
         self.items[name].setCheckState(Qt.CheckState.Checked if on else Qt.CheckState.Unchecked)
@@ -47,8 +53,9 @@ class ChoiceDialog(Dialog):
         choices: CheckList,
         action: Callable[[list[str]], object],
         *more: QWidget,
+        verb: str = "Show",
     ) -> None:
-        super().__init__(parent, title, "Show")
+        super().__init__(parent, title, verb)
         self.choices, self._action = choices, action
         self.set_body(label(hint, "muted", wrap=True), choices, *more, width=380)
 

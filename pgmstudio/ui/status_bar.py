@@ -26,7 +26,7 @@ class StatusBar(QStatusBar):
         if document and document.model.nodes:
             beliefs = document.live.current
             if beliefs is None:
-                text = "Updating…" if document.live.beliefs else "Preparing inference…"
+                text = "Updating…"
                 if not document.live.stale:
                     return
             elif beliefs.answer is None:

@@ -104,7 +104,9 @@ class _ThemedIcon(QIconEngine):
 
     def paint(self, painter: QPainter, rect: QRect, mode: QIcon.Mode, state: QIcon.State) -> None:
         theme = current()
-        colour = theme.outline if mode == QIcon.Mode.Disabled else getattr(theme, self._role)
+        colour = (
+            theme.outline if mode == QIcon.Mode.Disabled else getattr(theme, self._role, self._role)
+        )
         qtawesome.icon(f"mdi6.{self._name}", color=colour).paint(painter, rect)
 
     def pixmap(self, size: QSize, mode: QIcon.Mode, state: QIcon.State) -> QPixmap:
@@ -120,5 +122,7 @@ class _ThemedIcon(QIconEngine):
 
 @cache
 def icon(name: str, role: str = "text") -> QIcon:
-    """A Material Design icon in one of the theme's colours."""
+    """A Material Design icon in one of the theme's colours, or a swatch of ``#rrggbb``."""
+    if name.startswith("#"):
+        return QIcon(_ThemedIcon("circle", name))
     return QIcon(_ThemedIcon(name, role))

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QPoint, QSize, Qt
-from PySide6.QtGui import QCloseEvent
+from PySide6.QtCore import QByteArray, QPoint, QSize, Qt, QUrl
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QTabBar, QTabWidget
 
-from pgmstudio.controller.document import Document, Selection
+from pgmstudio.controller.document import Document, Selection, stamp_of
 from pgmstudio.controller.workspace import Item, OpenTable, Workspace
 from pgmstudio.engine.model.problems import Problem
 from pgmstudio.methods.results import NoteBlock
@@ -15,7 +16,8 @@ from pgmstudio.ui import theme
 from pgmstudio.ui.canvas.view import Canvas
 from pgmstudio.ui.commands import Actions
 from pgmstudio.ui.docks import Docks
-from pgmstudio.ui.menus import MENUS, TOOLBAR, context_entries
+from pgmstudio.ui.finders import NodeFinder
+from pgmstudio.ui.menus import MENUS, POSTERIOR_TOOLS, TOOLBAR, context_entries
 from pgmstudio.ui.menus.file import may_close, may_quit
 from pgmstudio.ui.pages.base import Page
 from pgmstudio.ui.pages.data import DataPage
@@ -46,6 +48,11 @@ class Window(QMainWindow):
         self.toolbar.setMovable(False)
         self.toolbar.setIconSize(QSize(20, 20))
         self.commands.populate(self.toolbar, TOOLBAR)
+        self.finder = NodeFinder(lambda: list(self.document.model.nodes) if self.model_page else [])
+        self.finder.found.connect(self.reveal)
+        self.finder.left.connect(self._focus_page)
+        self.toolbar.addWidget(self.finder)
+        self.setAcceptDrops(True)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
         self.status = StatusBar(self.workspace.jobs)
         self.setStatusBar(self.status)
@@ -55,6 +62,12 @@ class Window(QMainWindow):
         #: The window's frame would not fit on this screen.
         self.wants_whole_screen = not restored and self.screen().availableSize().height() < 820
 
+        self.commands.populate(self.docks.posteriors.tools, POSTERIOR_TOOLS)
+        self.docks.evidence.cases.compare_requested.connect(partial(self.commands.run, "compare"))
+        self.docks.table.grid.left.connect(self._focus_page)
+        self.workspace.file_changed.connect(self._warn_of_changed_file)
+        self.workspace.recovery.failed.connect(self._show_failure)
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self.apply_preferences)
         self.docks.variables.picked.connect(self.reveal)
         self.docks.problems.chosen.connect(self._show_problem)
         self.workspace.presented.connect(self._present)
@@ -99,6 +112,14 @@ class Window(QMainWindow):
         if self.model_page:
             self.canvas.typing.finish()
 
+    def apply_preferences(self) -> None:
+        theme.apply(self.preferences.get("theme", "system"))
+        for page in self.pages.values():
+            if isinstance(page, ModelPage):
+                page.canvas.snap = self.preferences.get("snap", False)
+                page.canvas.ghosts = self.preferences.get("ghosts", False)
+                page.canvas.viewport().update()
+
     def refresh(self) -> None:
         """Bring titles, menus and the status bar up to date."""
         for item, page in self.pages.items():
@@ -112,6 +133,7 @@ class Window(QMainWindow):
         )
         self.setWindowModified(bool(document and document.modified))
         self.commands.refresh()
+        self.finder.setEnabled(document is not None)
         undo, redo = (
             (document.history.undoText(), document.history.redoText()) if document else ("", "")
         )
@@ -152,6 +174,7 @@ class Window(QMainWindow):
             close.setIconSize(QSize(12, 12))
             close.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             self.tabs.tabBar().setTabButton(index, QTabBar.ButtonPosition.RightSide, close)
+            self.apply_preferences()
         self.tabs.setCurrentWidget(self.pages[item])
         self.pages[item].show_notes(notes)
         self.refresh()
@@ -171,6 +194,18 @@ class Window(QMainWindow):
         self.page.setFocus()
         self.refresh()
 
+    def _focus_page(self) -> None:
+        self.page.setFocus()
+
+    def _warn_of_changed_file(self, document: Document) -> None:
+        text = (
+            f"Another program has changed {document.name}. Reload it with F5, or keep your version."
+        )
+        if stamp_of(document.path) is None:
+            text = f"{document.name} is no longer on the disk. Save to write it again."
+            document.history.resetClean()
+        self.pages[document].say(text, "warning")
+
     def _show_failure(self, message: str) -> None:
         self.page.say(message, "error")
 
@@ -184,6 +219,16 @@ class Window(QMainWindow):
         self.commands.populate(menu, context_entries(self.document.selection))
         menu.exec(position)
         menu.deleteLater()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        for url in filter(QUrl.isLocalFile, event.mimeData().urls()):
+            self.workspace.open(Path(url.toLocalFile()))
+        # As a copy, or a file manager that offered to move the file would delete it.
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self.finish_typing()

@@ -14,7 +14,7 @@ def listing(items: Iterable[str], most: int = 8, last: str = "and") -> str:
     items = list(items)
     if len(items) > most:
         items = [*items[: most - 1], f"{len(items) - most + 1:,} more"]
-    return f" {last} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+    return (f" {last} " if last else ", ").join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

@@ -9,6 +9,7 @@ from pgmstudio.engine.core.numbers import shortest
 from pgmstudio.engine.core.wording import listing
 from pgmstudio.engine.formats.scanner import quote
 from pgmstudio.engine.model.cpds import TableCPD
+from pgmstudio.engine.model.cpds.base import check_table_size
 from pgmstudio.engine.model.network import BayesianNetwork, Node
 
 _PLAIN = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
@@ -67,6 +68,9 @@ def _probability(model: BayesianNetwork, node: Node) -> Iterator[str]:
     given = f" | {', '.join(map(_label, node.parents))}" if node.parents else ""
     yield f"probability ( {_label(node.variable.name)}{given} ) {{"
     parent_states = (map(_label, model.variable(parent).states) for parent in node.parents)
+    check_table_size(
+        node.cpd.shape, f"BIF holds only full tables, and that of {node.variable.name}"
+    )
     rows = node.cpd.table().reshape(-1, len(node.variable.states)).tolist()
     for states, row in zip(product(*parent_states), rows, strict=True):
         opening = f"({', '.join(states)})" if states else "table"

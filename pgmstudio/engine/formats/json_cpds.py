@@ -7,16 +7,27 @@ import numpy as np
 from msgspec import Struct
 
 from pgmstudio.engine.core.arrays import Floats
-from pgmstudio.engine.core.errors import StudioError
-from pgmstudio.engine.core.wording import counted
+from pgmstudio.engine.core.errors import StudioError, TooLargeError, unknown_name
+from pgmstudio.engine.core.wording import counted, listing
 from pgmstudio.engine.formats.limits import EntryBudget
-from pgmstudio.engine.model.cpds import CPD, TableCPD
+from pgmstudio.engine.model.cpds import (
+    CPD,
+    DeterministicCPD,
+    NoisyMaxCPD,
+    SoftmaxCPD,
+    TableCPD,
+    TreeCPD,
+)
+from pgmstudio.engine.model.cpds.base import check_table_size
+from pgmstudio.engine.model.cpds.deterministic import UNSET
+from pgmstudio.engine.model.cpds.tree import MAX_DEPTH, Split, Tree
 from pgmstudio.engine.model.variable import Variable
 
-_Rows = Sequence[Sequence[float | None]]
+_Row = Sequence[float | None]
+_Rows = Sequence[_Row]
 
 
-class _Stored(Struct, tag_field="type", forbid_unknown_fields=True, omit_defaults=True):
+class _Stored(Struct, tag_field="type", forbid_unknown_fields=True):
     pass
 
 
@@ -24,19 +35,117 @@ class _Table(_Stored, tag="table"):
     rows: _Rows
 
 
-StoredCPD = _Table
+class _Deterministic(_Stored, tag="deterministic"):
+    outcomes: list[str | None]
+
+
+class _NoisyMax(_Stored, tag="noisy-max"):
+    ranking: list[str]
+    leak: _Row
+    effects: dict[str, _Rows]
+
+
+class _Softmax(_Stored, tag="softmax"):
+    bias: _Row
+    weights: dict[str, _Rows]
+
+
+class _Branch(Struct, forbid_unknown_fields=True):
+    states: list[str]
+    then: "_Split | tuple[float | None, ...]"
+
+
+class _Split(Struct, forbid_unknown_fields=True):
+    parent: str
+    branches: list[_Branch]
+
+
+class _Tree(_Stored, tag="tree"):
+    root: _Split | tuple[float | None, ...]
+
+
+StoredCPD = _Table | _Deterministic | _NoisyMax | _Softmax | _Tree
 
 
 def store_cpd(cpd: CPD, variable: Variable, parents: Sequence[Variable]) -> StoredCPD:
+    def by_parent(effects: Sequence[Floats]) -> dict[str, _Rows]:
+        return {parent.name: rows.tolist() for parent, rows in zip(parents, effects, strict=True)}
+
+    def store_tree(tree: Tree) -> _Split | tuple[float | None, ...]:
+        if not isinstance(tree, Split):
+            return tree
+        tested = parents[tree.parent]
+        branches = [
+            _Branch([tested.states[s] for s in on], store_tree(t)) for on, t in tree.branches
+        ]
+        return _Split(tested.name, branches)
+
+    match cpd:
+        case DeterministicCPD():
+            labels = [*variable.states, None]
+            return _Deterministic([labels[outcome] for outcome in cpd.outcomes.ravel().tolist()])
+        case NoisyMaxCPD():
+            ranking = [variable.states[state] for state in cpd.ranking]
+            return _NoisyMax(ranking, cpd.base.tolist(), by_parent(cpd.effects))
+        case SoftmaxCPD():
+            return _Softmax(cpd.base.tolist(), by_parent(cpd.effects))
+        case TreeCPD():
+            return _Tree(store_tree(cpd.root))
     return _Table(cpd.table().reshape(-1, len(variable.states)).tolist())
 
 
 def restore_cpd(
     stored: StoredCPD, variable: Variable, parents: Sequence[Variable], budget: EntryBudget
 ) -> CPD:
-    shape = [len(v.states) for v in (*parents, variable)]
-    budget.spend(variable.name, shape)
-    return TableCPD(_array(stored.rows, math.prod(shape[:-1]), variable).reshape(shape))
+    shape = tuple(len(v.states) for v in (*parents, variable))
+    names, combinations = [parent.name for parent in parents], math.prod(shape[:-1])
+
+    def by_parent(effects: dict[str, _Rows]) -> list[Floats]:
+        if set(effects) != set(names):
+            raise StudioError(
+                f"{variable.name} needs rows for exactly its parents: {listing(names)}."
+            )
+        return [_array(effects[p.name], len(p.states), variable) for p in parents]
+
+    def restore_tree(tree: _Split | tuple[float | None, ...], depth: int) -> Tree:
+        if not isinstance(tree, _Split):
+            return tree
+        if depth >= MAX_DEPTH:
+            raise TooLargeError(f"The tree is deeper than the limit of {MAX_DEPTH} tests.")
+        if tree.parent not in names:
+            raise unknown_name(f"{variable.name} has no parent", tree.parent, names)
+        tested = parents[names.index(tree.parent)]
+        branches = (
+            (tuple(map(tested.index, b.states)), restore_tree(b.then, depth + 1))
+            for b in tree.branches
+        )
+        return Split(names.index(tree.parent), tuple(branches))
+
+    cpd: CPD
+    match stored:
+        case _NoisyMax():
+            leak, ranking = (
+                _array([stored.leak], 1, variable)[0],
+                list(map(variable.index, stored.ranking)),
+            )
+            cpd = NoisyMaxCPD(leak, by_parent(stored.effects), ranking)
+        case _Softmax():
+            cpd = SoftmaxCPD(_array([stored.bias], 1, variable)[0], by_parent(stored.weights))
+        case _Tree():
+            cpd = TreeCPD(restore_tree(stored.root, 0), shape)
+        case _Deterministic():
+            if len(stored.outcomes) != combinations:
+                raise StudioError(f"{variable.name} needs {counted(combinations, 'outcome')}.")
+            check_table_size(shape, f"The table of {variable.name}")
+            outcomes = [
+                UNSET if label is None else variable.index(label) for label in stored.outcomes
+            ]
+            cpd = DeterministicCPD(np.reshape(outcomes, shape[:-1]), shape[-1])
+        case _Table():
+            check_table_size(shape, f"The table of {variable.name}")
+            cpd = TableCPD(_array(stored.rows, combinations, variable).reshape(shape))
+    budget.spend(variable.name, [cpd.working_size])
+    return cpd
 
 
 def _array(rows: _Rows, count: int, variable: Variable) -> Floats:

@@ -58,7 +58,7 @@ def fit_dataset(
     """Each table is counted from the rows in which the variable and its parents are known."""
     index = {variable.name: position for position, variable in enumerate(data.variables)}
     nodes = dict(model.nodes)
-    unseen, partial, unfitted = [], [], []
+    unseen, partial, unfitted, expanded = [], [], [], []
     for done, (name, node) in enumerate(model.nodes.items()):
         monitor.progress(done / len(nodes), "Fitting tables")
         check_table_size(node.cpd.shape, f"The table of {name}")
@@ -66,6 +66,8 @@ def fit_dataset(
         if not counts.any():
             unfitted.append(name)
             continue
+        if not isinstance(node.cpd, TableCPD):
+            expanded.append(name)
         if counts.sum() < data.rows:
             partial.append(name)
         if options.method == "bayes":
@@ -75,6 +77,7 @@ def fit_dataset(
             unseen.append(name)
         nodes[name] = replace(node, cpd=TableCPD(counts / counts.sum(axis=-1, keepdims=True)))
     remarks = {
+        "The local models of {} were replaced by full tables.": expanded,
         "No row shows {} together with all its parents, so that table is unchanged.": unfitted,
         "The tables of {} use only the rows where the variable and its parents are known.": partial,
         "Some parent combinations of {} never occur; those rows are uniform.": unseen,

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 
 from pgmstudio.engine.core.errors import StudioError, unknown_name
 from pgmstudio.engine.model.cpds import CPD
+from pgmstudio.engine.model.cpds.base import check_table_size
 from pgmstudio.engine.model.diagram import Diagram
 from pgmstudio.engine.model.evidence import Evidence, Finding, checked_finding
 from pgmstudio.engine.model.variable import Variable
@@ -67,6 +68,7 @@ class BayesianNetwork:
         if len(set(node.parents)) < len(node.parents):
             raise StudioError(f"{name} has the same parent twice.")
         shape = (*(len(self.variable(p).states) for p in node.parents), len(node.variable.states))
+        check_table_size([node.cpd.working_size], f"The tables of {name}")
         if node.cpd.shape != shape:
             raise StudioError(f"The table of {name} has shape {node.cpd.shape}, not {shape}.")
 

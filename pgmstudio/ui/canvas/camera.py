@@ -52,6 +52,10 @@ class Camera(QAbstractScrollArea):
     def centre_on(self, point: QPointF, zoom: float) -> None:
         self._look(point - QRectF(self.viewport().rect()).center() / zoom, zoom)
 
+    def bring_into_view(self, box: QRectF) -> None:
+        if not self.visible_area().contains(box):
+            self.centre_on(box.center(), self.zoom)
+
     def fit(self) -> None:
         bounds, view = self.content_bounds(), self.viewport().size()
         if not bounds.isEmpty():

@@ -1,7 +1,7 @@
 """Where everything on the canvas lies, and what is under a point."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
@@ -92,6 +92,10 @@ class Scene:
         for note in self.notes:
             bounds = bounds.united(note)
         return bounds
+
+    def extent(self, selection: Selection) -> QRectF:
+        boxes = [*map(self.box, selection.nodes), *(self.notes[note] for note in selection.notes)]
+        return reduce(QRectF.united, boxes, QRectF())
 
     def nodes_touching(self, area: QRectF) -> Flags:
         return _touching(self.centres - self.halves, self.centres + self.halves, area)

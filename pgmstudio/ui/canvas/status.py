@@ -12,6 +12,8 @@ from pgmstudio.engine.model.problems import Problem
 from pgmstudio.engine.model.variable import Variable
 from pgmstudio.methods.answers import diagnostics_text, verdict
 
+_WARMING = "Starting the engine. The very first time it is compiled; you can work meanwhile."
+
 _Bars = Mapping[str, Mapping[str, float]]
 
 
@@ -35,10 +37,10 @@ class Status:
     @classmethod
     def of(cls, document: Document) -> "Status":
         evidence, beliefs = document.model.evidence, document.live.beliefs
-        stale = document.live.stale
+        stale, waiting = document.live.stale, "Updating…" if document.live.warm else _WARMING
         if beliefs is None or beliefs.answer is None:
             conflict = beliefs.conflict if beliefs and not stale else ()
-            caption = "Updating…" if beliefs is None or stale else beliefs.error
+            caption = waiting if beliefs is None or stale else beliefs.error
             return cls(evidence, document.problems, conflict=conflict, stale=stale, caption=caption)
         answer, prior, found = beliefs.answer, beliefs.prior, beliefs.explanations
         return cls(
@@ -52,7 +54,7 @@ class Status:
             approximate=not answer.exact,
             approximate_priors=prior is not None and not prior.exact,
             errors=answer.standard_errors,
-            caption="Updating…" if stale else _caption(beliefs, answer),
+            caption=waiting if stale else _caption(beliefs, answer),
         )
 
     def shown_states(self, variable: Variable) -> tuple[str, ...]:
@@ -92,7 +94,6 @@ def _caption(beliefs: Beliefs, answer: Answer) -> str:
     if found := beliefs.explanations:
         share = found.ranked[0].probability
         chance = "" if share is None else f", with probability {share:.3g}"
-        lines.append(
-            f"Marked: the most probable explanation{'' if found.exact else ' (approximate)'}{chance}"
-        )
+        quality = "" if found.exact else " (approximate)"
+        lines.append(f"Marked: the most probable explanation{quality}{chance}")
     return "\n".join(filter(None, [*lines, beliefs.error]))

@@ -23,6 +23,7 @@ from pgmstudio.engine.model.network import BayesianNetwork
 from pgmstudio.ui import theme
 from pgmstudio.ui.canvas import gestures
 from pgmstudio.ui.canvas.camera import Camera
+from pgmstudio.ui.canvas.keyboard import handle_key
 from pgmstudio.ui.canvas.nodes import DETAIL_ZOOM, row_at
 from pgmstudio.ui.canvas.overlays import paint_caption, paint_grid, paint_invitation
 from pgmstudio.ui.canvas.painting import Emphasis, paint_scene
@@ -59,6 +60,8 @@ class Canvas(Camera):
         self.typing = TypingBox(self, self)
         #: Where the open context menu was asked for, in the scene.
         self.menu_point: QPointF | None = None
+        #: The node whose arcs the keyboard is stepping through.
+        self.arc_anchor = ""
         self._gesture: gestures.Gesture | None = None
         self._hover, self._hovered_row = Hit(), -1
         self._cycle: set[tuple[str, str]] = set()
@@ -315,7 +318,7 @@ class Canvas(Camera):
             if not self.cancel_gesture():
                 self.document.select(Selection())
                 self.set_tool(Tool.SELECT)
-        else:
+        elif not handle_key(self, event):
             event.ignore()
 
     def keyReleaseEvent(self, event: QKeyEvent) -> None:

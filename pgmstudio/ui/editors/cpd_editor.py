@@ -1,59 +1,136 @@
 """The panel that edits the selected node's CPD."""
 
+import textwrap
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QToolButton
+from PySide6.QtWidgets import QComboBox, QSizePolicy, QToolBar
 
 from pgmstudio.controller import cell_edits
+from pgmstudio.controller.document import Document
+from pgmstudio.engine.core.arrays import Flags, Floats
+from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.engine.core.wording import listing
 from pgmstudio.engine.model import edits
-from pgmstudio.engine.model.cpds import CPD
+from pgmstudio.engine.model.cpds import CPD, CPD_TYPES, NoisyMaxCPD, TreeCPD
+from pgmstudio.ui.editors import local_tools
 from pgmstudio.ui.editors.grid import Grid
 from pgmstudio.ui.editors.sheets import SHEETS, Sheet
 from pgmstudio.ui.editors.variable_dialog import VariableDialog
 from pgmstudio.ui.panels.base import DocumentPanel
+from pgmstudio.ui.prompts import TextDialog
 from pgmstudio.ui.theme import icon
-from pgmstudio.ui.widgets import (
-    STRETCH,
-    ElidedLabel,
-    column,
-    holder,
-    label,
-    row,
-    set_role,
-    tool_button,
-)
+from pgmstudio.ui.widgets import ElidedLabel, column, holder, label, row, set_role
 
-#: Title, icon, shortcut, what it does, and the operation.
-_ROW_TOOLS = (
-    (
+_Run = Callable[["CpdEditor", Document, Sheet], object]
+
+
+@dataclass(frozen=True)
+class _Tool:
+    title: str
+    symbol: str
+    keys: str
+    tip: str
+    run: _Run
+    applies: Callable[[Sheet], object] = lambda sheet: True
+    #: False for those that are only in the context menu.
+    in_toolbar: bool = True
+
+
+def _on_cells(title: str, operation: Callable[[Floats, Flags], Floats]) -> _Run:
+    return lambda editor, document, sheet: editor.grid.change(title, operation)
+
+
+def _fill(editor: "CpdEditor", document: Document, sheet: Sheet) -> None:
+    def fill(text: str) -> None:
+        editor.grid.change("Fill", partial(cell_edits.filled, value=cell_edits.cell_value(text)))
+
+    TextDialog(editor, "Fill", "Put this number in every selected cell:", "", fill).run()
+
+
+def _has_rows(sheet: Sheet) -> bool:
+    return sheet.sums_to_one
+
+
+def _is_tree(sheet: Sheet) -> bool:
+    return isinstance(sheet.node.cpd, TreeCPD)
+
+
+_TOOLS = (
+    _Tool(
+        "Split…",
+        "source-branch",
+        "Alt+S",
+        "Make this leaf depend on a parent",
+        local_tools.split_leaf,
+        _is_tree,
+    ),
+    _Tool(
+        "Merge",
+        "source-merge",
+        "Alt+M",
+        "Undo the split above this leaf",
+        local_tools.merge_leaf,
+        _is_tree,
+    ),
+    _Tool(
+        "Ranking…",
+        "sort",
+        "Alt+R",
+        "Order the states from absent to strongest",
+        local_tools.rank_states,
+        lambda sheet: isinstance(sheet.node.cpd, NoisyMaxCPD),
+    ),
+    _Tool(
         "Complement",
         "circle-half-full",
-        "Ctrl+=",
+        "Alt+C",
         "Give the selected cells what their row lacks",
-        cell_edits.complemented,
+        _on_cells("Complement", cell_edits.complemented),
+        _has_rows,
     ),
-    (
+    _Tool(
         "Normalise",
         "scale-balance",
-        "Ctrl+1",
+        "Alt+O",
         "Scale the selected rows to sum to 1",
-        cell_edits.rows_normalised,
+        _on_cells("Normalise", cell_edits.rows_normalised),
+        _has_rows,
     ),
-    (
+    _Tool(
         "Uniform",
         "equal",
-        "Ctrl+U",
+        "Alt+U",
         "Make all states equally likely in the selected rows",
-        cell_edits.rows_uniform,
+        _on_cells("Level", cell_edits.rows_uniform),
+        _has_rows,
+    ),
+    _Tool("Fill…", "format-color-fill", "Alt+I", "Put one number in all selected cells", _fill),
+    _Tool(
+        "Fill down",
+        "arrow-expand-down",
+        "Ctrl+D",
+        "Copy the top selected cells to those below",
+        _on_cells("Fill", cell_edits.filled_down),
+        in_toolbar=False,
+    ),
+    _Tool(
+        "Reorder parents…",
+        "swap-horizontal",
+        "Alt+P",
+        "Change the order of the parents",
+        local_tools.reorder_parents,
+        lambda sheet: len(sheet.parents) > 1,
+        False,
     ),
 )
 
 
 class CpdEditor(DocumentPanel):
-    preferred_size = QSize(600, 178)
+    preferred_size = QSize(600, 184)
 
     def __init__(self) -> None:
         super().__init__()
@@ -62,32 +139,25 @@ class CpdEditor(DocumentPanel):
         self.grid.refused.connect(partial(self._say, role="error"))
         self.grid.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.heading, self.message = ElidedLabel("heading"), ElidedLabel()
-        self._row_tools = [
-            self._tool(title, symbol, keys, tip, partial(self.grid.change, title, operation))
-            for title, symbol, keys, tip, operation in _ROW_TOOLS
-        ]
-        fill = partial(self.grid.change, "Fill", cell_edits.filled_down)
-        self.tools = row(
-            *self._row_tools,
-            self._tool(
-                "Fill down",
-                "arrow-expand-down",
-                "Ctrl+D",
-                "Copy the top selected cells to those below",
-                fill,
-            ),
-            gap=2,
+        self.message.setContentsMargins(8, 1, 4, 1)
+        self.kind = QComboBox()
+        self.kind.setToolTip("The type of the distribution")
+        self.kind.addItems([kind.title for kind in CPD_TYPES.values()])
+        self.kind.activated.connect(lambda position: self.change_type(list(CPD_TYPES)[position]))
+        toolbar = QToolBar(
+            iconSize=QSize(16, 16), toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon
         )
-        self.states_button = tool_button(
-            "format-list-bulleted",
-            "Edit the name, states and description",
-            self.edit_variable,
-            "States…",
-        )
-        self.top = row(self.heading, self.states_button, self.message, STRETCH, self.tools, gap=8)
-        self.top.setContentsMargins(8, 2, 4, 0)
-        self._editor = holder(column(self.top, self.grid, gap=2))
-        self._placeholder = label("Select a node to see and edit its table.", "muted")
+        toolbar.setProperty("role", "inline")
+        toolbar.addAction(icon("format-list-bulleted"), "States…", self.edit_variable)
+        self.tools = {tool.title: (tool, self._action(tool)) for tool in _TOOLS}
+        toolbar.addActions([action for tool, action in self.tools.values() if tool.in_toolbar])
+        top = row(self.heading, self.kind, toolbar)
+        top.setStretch(0, 1)
+        top.setContentsMargins(8, 2, 2, 0)
+        self._editor = holder(column(top, self.grid, self.message, gap=1))
+        self._placeholder = label(role="muted", wrap=True)
+        self._placeholder.setContentsMargins(40, 0, 40, 0)
+        self._placeholder.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self._placeholder.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.setLayout(column(self._editor, self._placeholder))
         self.setFocusProxy(self.grid)
@@ -103,6 +173,8 @@ class CpdEditor(DocumentPanel):
         self._placeholder.setVisible(len(names) != 1)
         if document is None or len(names) != 1:
             self.grid.show_sheet(None)
+            about = textwrap.shorten(document.model.description, 600) if document else ""
+            self._placeholder.setText(f"{about}\n\nSelect a node to edit its table.".strip())
             return
         name, model = names[0], document.model
         node = model.nodes[name]
@@ -110,34 +182,47 @@ class CpdEditor(DocumentPanel):
             return
         sheet = SHEETS[type(node.cpd)](model, name)
         self.grid.show_sheet(sheet)
-        self.heading.setText(
-            f"P({name} | {', '.join(node.parents)})" if node.parents else f"P({name})"
-        )
-        for tool in self._row_tools:
-            tool.setVisible(sheet.sums_to_one)
-            tool.defaultAction().setVisible(sheet.sums_to_one)
-        problem = document.problems.get(name)
-        self._say(
-            f"⚠ {problem.text[0].upper()}{problem.text[1:]}", "error"
-        ) if problem else self._say(sheet.hint)
+        given = f" | {listing(node.parents, 6, last='')}" if node.parents else ""
+        self.heading.setText(f"P({name}{given})")
+        self._show_type(sheet)
+        for tool, action in self.tools.values():
+            action.setVisible(bool(tool.applies(sheet)))
+        if problem := document.problems.get(name):
+            self._say(f"⚠ {problem.text[0].upper()}{problem.text[1:]}.", "error")
+        else:
+            self._say(sheet.hint)
 
     def edit_variable(self) -> None:
-        if self.document and self.sheet:
-            VariableDialog(self, self.document, self.sheet.name).run()
+        self._run(lambda editor, document, sheet: VariableDialog(self, document, sheet.name).run())
 
-    def _tool(
-        self, title: str, symbol: str, keys: str, tip: str, run: Callable[[], None]
-    ) -> QToolButton:
-        action = QAction(icon(symbol), title, self)
-        action.setShortcut(QKeySequence(keys))
+    def use(self, title: str) -> None:
+        self._run(self.tools[title][0].run)
+
+    def _run(self, run: _Run) -> None:
+        self.grid.finish_typing()
+        try:
+            if self.document and self.sheet:
+                run(self, self.document, self.sheet)
+        except StudioError as error:
+            self._say(str(error), "error")
+
+    def _action(self, tool: _Tool) -> QAction:
+        action = QAction(icon(tool.symbol), tool.title, self)
+        action.setShortcut(QKeySequence(tool.keys))
         action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
-        action.setToolTip(f"{tip} ({keys})")
-        action.triggered.connect(lambda: run())
+        action.setIconText(tool.title)
+        action.setToolTip(f"{tool.tip} ({tool.keys})")
+        action.triggered.connect(lambda: self._run(tool.run))
         self.grid.addAction(action)
-        tool = QToolButton(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        tool.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        tool.setDefaultAction(action)
-        return tool
+        return action
+
+    def change_type(self, kind: str) -> None:
+        self._run(partial(local_tools.change_type, kind=kind))
+        if self.sheet:
+            self._show_type(self.sheet)
+
+    def _show_type(self, sheet: Sheet) -> None:
+        self.kind.setCurrentText(sheet.node.cpd.title)
 
     def _apply(self, title: str, cpd: CPD) -> None:
         if self.document and self.sheet:
@@ -145,4 +230,5 @@ class CpdEditor(DocumentPanel):
 
     def _say(self, text: str, role: str = "muted") -> None:
         self.message.setText(text)
+        self.message.setVisible(bool(text))
         set_role(self.message, role)

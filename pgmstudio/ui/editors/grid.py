@@ -51,12 +51,15 @@ class Grid(QTableView):
     #: (undo title, CPD)
     edited = Signal(str, object)
     refused = Signal(str)
+    #: Escape was pressed.
+    left = Signal()
 
     def __init__(self) -> None:
         super().__init__()
         self.cells = SheetModel()
         self.cells.typed.connect(self._typed)
         self.setModel(self.cells)
+        self.clicked.connect(self._pick)
         self.setItemDelegate(_Cells(self))
         self.setAccessibleName("Table of the selected node")
         self.setWordWrap(False)
@@ -149,6 +152,16 @@ class Grid(QTableView):
             "Clear cells of", lambda values, chosen: cell_edits.filled(values, chosen, np.nan)
         )
 
+    def _pick(self, index: QModelIndex) -> None:
+        plain = QGuiApplication.keyboardModifiers() == Qt.KeyboardModifier.NoModifier
+        if (
+            plain
+            and self.cells.sheet
+            and self.cells.sheet.picks_one
+            and self.cells.holds_value(index.column())
+        ):
+            self._typed(index.row(), index.column() - self.cells.labels, "1")
+
     def _typed(self, row: int, column: int, text: str) -> None:
         fill_all = QGuiApplication.keyboardModifiers() & Qt.KeyboardModifier.ControlModifier
 
@@ -196,6 +209,10 @@ class Grid(QTableView):
                 return
         if event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace) and not editing:
             self.clear_cells()
+        elif event.key() == Qt.Key.Key_Space:
+            self._pick(self.currentIndex())
+        elif event.key() == Qt.Key.Key_Escape and not editing:
+            self.left.emit()
         elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and not editing:
             self._step(event.modifiers())
         else:

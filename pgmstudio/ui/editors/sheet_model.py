@@ -58,7 +58,8 @@ class SheetModel(QAbstractTableModel):
 
     def flags(self, index: Index) -> Qt.ItemFlag:
         flags = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
-        return flags | Qt.ItemFlag.ItemIsEditable if self.holds_value(index.column()) else flags
+        typable = self.holds_value(index.column()) and self.sheet and not self.sheet.picks_one
+        return flags | Qt.ItemFlag.ItemIsEditable if typable else flags
 
     def title(self, column: int) -> str:
         assert self.sheet
@@ -105,6 +106,8 @@ class SheetModel(QAbstractTableModel):
 
     def _value_data(self, sheet: Sheet, row: int, column: int, role: int) -> Any:
         value, colours = float(sheet.values[row, column]), theme.current()
+        if sheet.picks_one and role == Role.DisplayRole:
+            return "●" if value == 1 else "○"
         if math.isnan(value):
             return colours.error_tint if role == Role.BackgroundRole else None
         if role == Role.DisplayRole:
@@ -112,7 +115,7 @@ class SheetModel(QAbstractTableModel):
         if role == Role.EditRole:
             return shortest(value)
         if role == Role.BackgroundRole:
-            strength = min(abs(value) / (1 if sheet.sums_to_one else 5), 1)
+            strength = min(abs(value) / (1 if sheet.sums_to_one or sheet.picks_one else 5), 1)
             return theme.mix(
                 colours.surface, colours.accent if value >= 0 else colours.warning, 0.38 * strength
             )

@@ -8,13 +8,25 @@ import numpy as np
 
 from pgmstudio.controller import cell_edits
 from pgmstudio.engine.core.arrays import Flags, Floats
-from pgmstudio.engine.model.cpds import CPD, TableCPD, rows
+from pgmstudio.engine.model.cpds import (
+    CPD,
+    DeterministicCPD,
+    NoisyMaxCPD,
+    SoftmaxCPD,
+    TableCPD,
+    TreeCPD,
+    rows,
+)
+from pgmstudio.engine.model.cpds.deterministic import UNSET
+from pgmstudio.engine.model.cpds.per_parent import PerParentCPD
 from pgmstudio.engine.model.network import BayesianNetwork
 
 
 class Sheet(ABC):
     #: Each row is a distribution over the variable's states.
     sums_to_one = True
+    #: A cell is chosen with a click rather than typed in.
+    picks_one = False
     #: One line that says how to read the sheet.
     hint = ""
 
@@ -66,4 +78,114 @@ class TableSheet(Sheet):
         return TableCPD(values.reshape(self.node.cpd.shape))
 
 
-SHEETS: dict[type[CPD], type[Sheet]] = {TableCPD: TableSheet}
+class DeterministicSheet(TableSheet):
+    sums_to_one = False
+    picks_one = True
+    hint = "Click the state that follows in each row, or move there and press Space."
+
+    def cpd(self, values: Floats) -> CPD:
+        """A row's one positive cell is its outcome."""
+        marked = values > 0
+        outcomes = np.where(marked.sum(axis=1) == 1, marked.argmax(axis=1), UNSET)
+        return DeterministicCPD(outcomes.reshape(self.node.cpd.shape[:-1]), len(self.states))
+
+    def typed(self, row: int, column: int, value: float) -> Floats:
+        values = self.values.copy()
+        values[row, slice(None) if value > 0 else column] = 0
+        values[row, column] = value
+        return values
+
+
+class _PerParentSheet(Sheet):
+    @property
+    def local(self) -> PerParentCPD:
+        assert isinstance(self.node.cpd, PerParentCPD)
+        return self.node.cpd
+
+    @property
+    def label_titles(self) -> Sequence[str]:
+        return ("Parent", "In state")
+
+    def label(self, row: int, column: int) -> str:
+        owner = self.local.row_owner(row)
+        if owner is None:
+            return "" if column else f"({self.local.base_title})"
+        parent = self.parents[owner[0]]
+        return parent.states[owner[1]] if column else parent.name
+
+    def _values(self) -> Floats:
+        return self.local.rows
+
+    def cpd(self, values: Floats) -> CPD:
+        return self.local.with_rows(values)
+
+
+class NoisyMaxSheet(_PerParentSheet):
+    def __init__(self, model: BayesianNetwork, name: str) -> None:
+        super().__init__(model, name)
+        assert isinstance(self.node.cpd, NoisyMaxCPD)
+        self._ranking = self.node.cpd.ranking
+        order = " < ".join(self.states[state] for state in self._ranking)
+        self.hint = f"What each parent causes alone; the leak needs none. Strongest wins: {order}."
+
+    def typed(self, row: int, column: int, value: float) -> Floats:
+        """The absent state takes up what the others leave."""
+        values, absent = self.values.copy(), self._ranking[0]
+        values[row, column] = value
+        rest = 1 - np.delete(values[row], absent).sum()
+        if column != absent and rest >= 0:
+            values[row, absent] = round(rest, 15)
+        return values
+
+
+class SoftmaxSheet(_PerParentSheet):
+    sums_to_one = False
+    hint = (
+        "Weights, not probabilities: P(state) is proportional to exp(bias + each parent’s weight)."
+    )
+
+    @cached_property
+    def faulty(self) -> Flags:
+        blank: Flags = np.isnan(self.values.max(axis=1))
+        return blank
+
+    def typed(self, row: int, column: int, value: float) -> Floats:
+        values = self.values.copy()
+        values[row, column] = value
+        return values
+
+
+class TreeSheet(Sheet):
+    hint = "One row for each leaf. Split a leaf to make it depend on a parent in that context only."
+
+    @property
+    def tree(self) -> TreeCPD:
+        assert isinstance(self.node.cpd, TreeCPD)
+        return self.node.cpd
+
+    @cached_property
+    def label_titles(self) -> Sequence[str]:
+        depth = max(len(context) for context, _ in self.tree.leaves)
+        return ["When", *["and"] * (depth - 1)]
+
+    def label(self, row: int, column: int) -> str:
+        tests = list(self.tree.leaves[row][0].items())
+        if column >= len(tests):
+            return "" if tests else "always"
+        parent = self.parents[tests[column][0]]
+        return f"{parent.name} = {' or '.join(parent.states[state] for state in tests[column][1])}"
+
+    def _values(self) -> Floats:
+        return self.tree.rows
+
+    def cpd(self, values: Floats) -> CPD:
+        return self.tree.with_rows(values)
+
+
+SHEETS: dict[type[CPD], type[Sheet]] = {
+    TableCPD: TableSheet,
+    DeterministicCPD: DeterministicSheet,
+    NoisyMaxCPD: NoisyMaxSheet,
+    SoftmaxCPD: SoftmaxSheet,
+    TreeCPD: TreeSheet,
+}

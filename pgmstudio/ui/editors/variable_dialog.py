@@ -6,11 +6,9 @@ from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import (
     QFormLayout,
     QLineEdit,
-    QListWidget,
     QListWidgetItem,
     QMenu,
     QPlainTextEdit,
@@ -24,6 +22,7 @@ from pgmstudio.engine.core.numbers import shortest, typed_number
 from pgmstudio.engine.core.wording import quoted
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.variable import interval_labels
+from pgmstudio.ui.editors.order_dialog import OrderedList, keyed_button
 from pgmstudio.ui.prompts import Dialog
 from pgmstudio.ui.widgets import STRETCH, column, label, row, tool_button
 
@@ -73,8 +72,7 @@ class VariableDialog(Dialog):
         self.name = QLineEdit(name)
         self.description = QPlainTextEdit(self._variable.description, tabChangesFocus=True)
         self.description.setMaximumHeight(64)
-        self.states = QListWidget()
-        self.states.setDragDropMode(QListWidget.DragDropMode.InternalMove)
+        self.states = OrderedList()
         self.states.setMinimumHeight(150)
         for origin, state in enumerate(self._variable.states):
             self._append(state, origin)
@@ -92,19 +90,17 @@ class VariableDialog(Dialog):
         )
         chooser.setMenu(self.templates)
         chooser.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-        tools = column(gap=2)
-        for symbol, text, keys, action in (
-            ("plus", "Add", "Alt+A", self.add_state),
-            ("minus", "Delete", "Alt+D", self.delete_state),
-            ("arrow-up", "Move up", "Alt+Up", lambda: self.move_state(-1)),
-            ("arrow-down", "Move down", "Alt+Down", lambda: self.move_state(1)),
-        ):
-            tool = tool_button(symbol, f"{text} ({keys})", action, text)
-            tool.setShortcut(QKeySequence(keys))
-            tools.addWidget(tool)
+        tools = column(
+            keyed_button("plus", "Add", "Alt+A", self.add_state),
+            keyed_button("minus", "Delete", "Alt+D", self.delete_state),
+            *self.states.buttons(),
+            chooser,
+            STRETCH,
+            gap=2,
+        )
         form = QFormLayout()
         form.addRow("Name", self.name)
-        form.addRow("States", row(self.states, column(tools, chooser, STRETCH, gap=2)))
+        form.addRow("States", row(self.states, tools))
         form.addRow("Interval cuts", self.cuts)
         form.addRow(
             "",
@@ -125,12 +121,6 @@ class VariableDialog(Dialog):
     def delete_state(self) -> None:
         if self.states.count() > 1:
             self.states.takeItem(self.states.currentRow())
-
-    def move_state(self, step: int) -> None:
-        position = self.states.currentRow()
-        if position >= 0 and 0 <= position + step < self.states.count():
-            self.states.insertItem(position + step, self.states.takeItem(position))
-            self.states.setCurrentRow(position + step)
 
     def use_template(self, labels: Sequence[str]) -> None:
         self.cuts.clear()

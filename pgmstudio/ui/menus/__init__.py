@@ -18,23 +18,40 @@ TOOLBAR = (
     *("new", "open", "save", None),
     *("tool_select", "tool_node", "tool_arc", "tool_note", None),
     *("undo", "redo", None),
-    *("layout_layered", "fit_view", "zoom_out", "zoom_in", "compact"),
+    *("layout_layered", "layout_force", "snap", None),
+    *("fit_view", "zoom_out", "zoom_in", "compact", None),
+    *("ghosts", "explain", "inference", None),
 )
+POSTERIOR_TOOLS = ("watch", "copy_posteriors", "export_posteriors")
+
+_CLIPBOARD = ("cut", "copy", "duplicate", "delete")
+_LOOKS = ("Colour", "compact", None, *_CLIPBOARD)
 
 
 def context_entries(selection: Selection) -> tuple[str | None, ...]:
+    if len(selection.nodes) == 1:
+        findings = ("Observe", "Intervene", "finding", "watch", None)
+        return (*findings, "rename", "variable", "parents", "Type of distribution", None, *_LOOKS)
     if selection.nodes:
         return (
-            "finding",
+            "joint",
+            "watch",
             None,
-            "rename",
-            "variable",
-            "edit_table",
-            None,
-            "compact",
-            None,
-            "delete",
+            *["connect"] * (len(selection.nodes) == 2),
+            "Arrange",
+            *_LOOKS,
         )
-    if selection:
-        return ("delete",)
-    return ("add_node", "add_note", None, "select_all", "layout_layered", "fit_view")
+    if selection.arcs:
+        return ("reverse", "delete")
+    if selection.notes:
+        return ("rename", None, *_CLIPBOARD)
+    return (
+        "add_node",
+        "add_note",
+        "paste",
+        None,
+        "select_all",
+        "layout_layered",
+        "layout_force",
+        "fit_view",
+    )

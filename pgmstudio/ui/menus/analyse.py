@@ -4,15 +4,19 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QSpinBox, QWidget
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QMenu, QSpinBox, QWidget
 
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.monitor import Monitor
+from pgmstudio.engine.model import edits
+from pgmstudio.engine.model.evidence import Do, Evidence, Finding, describe
 from pgmstudio.methods import queries
 from pgmstudio.methods.results import Result
-from pgmstudio.ui.commands import Command, Menu, has_model, has_nodes
+from pgmstudio.ui.commands import Command, Menu, has_model, has_nodes, nodes_selected
+from pgmstudio.ui.menus.file import export_block
 from pgmstudio.ui.query_dialogs import CheckList, ChoiceDialog, InferenceDialog
-from pgmstudio.ui.widgets import STRETCH, holder, label, row
+from pgmstudio.ui.widgets import STRETCH, holder, label, literal, row
 
 if TYPE_CHECKING:
     from pgmstudio.ui.window import Window
@@ -82,6 +86,64 @@ def _tree(window: "Window") -> None:
     )
 
 
+def _compare(window: "Window") -> None:
+    document = window.document
+    model, options = document.model, document.request.options
+    cases: dict[str, Evidence] = {edits.free_name(model.cases, "No evidence"): {}, **model.cases}
+    if model.evidence not in cases.values():
+        cases[edits.free_name(cases, "Entered now")] = model.evidence
+
+    def start(names: list[str]) -> None:
+        if len(names) < 2:
+            raise StudioError("Tick at least two cases.")
+        chosen = {name: cases[name] for name in names}
+        work = partial(queries.comparison, model, chosen, model.watched, options)
+        window.workspace.analyse("Cases", document, work)
+
+    hint = "Each case is compared with the first, over the watched variables or else all of them."
+    ticked = list(cases)[len(cases) > 2 :]
+    ChoiceDialog(window, "Compare cases", hint, CheckList(cases, ticked), start).run()
+
+
+def _is_watched(window: "Window") -> bool:
+    return set(window.document.selection.nodes) <= set(window.document.model.watched)
+
+
+def _toggle_watch(window: "Window") -> None:
+    watched, names = window.document.model.watched, window.document.selection.nodes
+    kept = (
+        [name for name in watched if name not in names]
+        if _is_watched(window)
+        else [*watched, *names]
+    )
+    window.document.edit("Change what is watched", edits.set_watched, kept)
+
+
+def _copy_posteriors(window: "Window") -> None:
+    QGuiApplication.clipboard().setText(window.docks.posteriors.as_block().as_text("\t"))
+    window.page.say("Copied the listed posteriors.", fleeting=True)
+
+
+def _export_posteriors(window: "Window") -> None:
+    export_block(window, window.docks.posteriors.as_block(), "posteriors")
+
+
+def _fill_states(kind: Callable[[str], Finding], window: "Window", menu: QMenu) -> None:
+    """A submenu of the selected node's states."""
+    names = window.document.selection.nodes if has_model(window) else ()
+    if len(names) != 1:
+        menu.addAction("Select one node first").setEnabled(False)
+        return
+    document, name = window.document, names[0]
+    for state in window.canvas.status.shown_states(document.model.variable(name)):
+        finding, entered = kind(state), document.model.evidence.get(name) == kind(state)
+        title = f"Retract {name}" if entered else f"Enter {describe(name, finding)}"
+        enter = partial(document.edit, title, edits.set_finding, name, None if entered else finding)
+        action = menu.addAction(literal(state), enter)
+        action.setCheckable(True)
+        action.setChecked(entered)
+
+
 def _toggle_explanation(window: "Window") -> None:
     window.document.ask(explain=not window.document.request.explain)
 
@@ -89,6 +151,8 @@ def _toggle_explanation(window: "Window") -> None:
 MENU = Menu(
     "&Analyse",
     (
+        Menu("&Observe", fill=partial(_fill_states, str)),
+        Menu("Inter&vene", fill=partial(_fill_states, Do)),
         Command(
             "finding",
             "Enter a &finding…",
@@ -104,6 +168,50 @@ MENU = Menu(
             "Ctrl+R",
             "eraser",
             lambda w: has_model(w) and w.document.model.evidence,
+        ),
+        None,
+        Command(
+            "save_case",
+            "Save as a &case…",
+            lambda w: w.docks.evidence.cases.save_case(),
+            "Ctrl+Shift+C",
+            "bookmark-plus-outline",
+        ),
+        Command(
+            "compare",
+            "Com&pare cases…",
+            _compare,
+            "",
+            "compare-horizontal",
+            lambda w: has_model(w) and (w.document.model.cases or w.document.model.evidence),
+        ),
+        Command(
+            "watch",
+            "&Watch",
+            _toggle_watch,
+            "W",
+            "eye-outline",
+            nodes_selected(),
+            _is_watched,
+            canvas_keys=True,
+        ),
+        Command(
+            "copy_posteriors",
+            "Cop&y posteriors",
+            _copy_posteriors,
+            "",
+            "content-copy",
+            has_nodes,
+            short="Copy",
+        ),
+        Command(
+            "export_posteriors",
+            "E&xport posteriors…",
+            _export_posteriors,
+            "",
+            "export-variant",
+            has_nodes,
+            short="Export…",
         ),
         None,
         Command(

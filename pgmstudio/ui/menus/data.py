@@ -3,13 +3,14 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from pgmstudio.controller.workspace import OpenTable
+from pgmstudio.controller.workspace import OpenResult, OpenTable
 from pgmstudio.engine.core.files import plain_name
 from pgmstudio.methods.catalogue import METHODS
 from pgmstudio.methods.method import Method
+from pgmstudio.methods.results import TableBlock
 from pgmstudio.ui import prompts
 from pgmstudio.ui.commands import Command, Menu, always
-from pgmstudio.ui.menus.file import folder, open_file
+from pgmstudio.ui.menus.file import TABLE_KINDS, export_block, folder, open_file
 from pgmstudio.ui.method_dialog import MethodDialog
 
 if TYPE_CHECKING:
@@ -33,11 +34,18 @@ def method_command(name: str, keys: str = "", symbol: str = "") -> Command:
 
 def _export(window: "Window") -> None:
     item = window.page.item
-    assert isinstance(item, OpenTable)
-    suggestion = folder(window) / f"{plain_name(item.name)}.csv"
-    kinds = {".csv": "Comma-separated values", ".tsv": "Tab-separated values"}
-    if path := prompts.file_to_save(window, "Export the table", suggestion, kinds):
-        window.workspace.export_table(item, path)
+    if isinstance(item, OpenResult):
+        export_block(window, item.result.of_kind(TableBlock)[0], item.name)
+    elif isinstance(item, OpenTable):
+        suggestion = folder(window) / f"{plain_name(item.name)}.csv"
+        if path := prompts.file_to_save(window, "Export the table", suggestion, TABLE_KINDS):
+            window.workspace.export_table(item, path)
+
+
+def _shows_table(window: "Window") -> bool:
+    item = window.page.item
+    is_result = isinstance(item, OpenResult) and bool(item.result.of_kind(TableBlock))
+    return is_result or isinstance(item, OpenTable)
 
 
 DATA = Menu(
@@ -55,7 +63,7 @@ DATA = Menu(
             "export_table",
             "&Export the table…",
             _export,
-            enabled=lambda w: isinstance(w.page.item, OpenTable),
+            enabled=_shows_table,
         ),
         None,
         method_command("sample", symbol="dice-multiple-outline"),

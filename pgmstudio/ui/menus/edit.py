@@ -1,10 +1,18 @@
 """The Edit menu."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from pgmstudio.controller import selection_edits
+from PySide6.QtCore import QMimeData
+from PySide6.QtGui import QGuiApplication
+
+from pgmstudio.controller import clipboard, selection_edits
 from pgmstudio.controller.document import Selection
-from pgmstudio.ui.commands import Command, Menu, has_model, has_selection
+from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.ui.canvas.keyboard import select_next_arc
+from pgmstudio.ui.canvas.scene import Scene
+from pgmstudio.ui.commands import Command, Menu, has_model, has_nodes, has_selection
+from pgmstudio.ui.editors.grid import Grid
 
 if TYPE_CHECKING:
     from pgmstudio.ui.window import Window
@@ -22,6 +30,67 @@ def _delete(window: "Window") -> None:
     document.apply(
         "Delete", selection_edits.deleted(document.model, document.selection), Selection()
     )
+
+
+def _copy(window: "Window") -> None:
+    content = QMimeData()
+    content.setData(
+        clipboard.MIME_TYPE, clipboard.copied(window.document.model, window.document.selection)
+    )
+    QGuiApplication.clipboard().setMimeData(content)
+
+
+def _cut(window: "Window") -> None:
+    _copy(window)
+    _delete(window)
+
+
+def _insert(window: "Window", title: str, content: bytes) -> None:
+    canvas, document = window.canvas, window.document
+    at = canvas.menu_point if title == "Paste" else None
+    model, selection = clipboard.pasted(
+        document.model, content, None if at is None else (at.x(), at.y())
+    )
+    if not canvas.visible_area().intersects(Scene(model).extent(selection)):
+        at = canvas.visible_area().center()
+        model, selection = clipboard.pasted(document.model, content, (at.x(), at.y()))
+    document.apply(title, model, selection)
+
+
+def _paste(window: "Window") -> None:
+    content = QGuiApplication.clipboard().mimeData()
+    if not content or not content.hasFormat(clipboard.MIME_TYPE):
+        raise StudioError(
+            "The clipboard holds no nodes. To paste numbers, click a table cell first."
+        )
+    _insert(window, "Paste", bytes(content.data(clipboard.MIME_TYPE).data()))
+
+
+def _duplicate(window: "Window") -> None:
+    _insert(window, "Duplicate", clipboard.copied(window.document.model, window.document.selection))
+
+
+def _or_in_table(
+    on_canvas: Callable[["Window"], None], in_table: Callable[[Grid], None]
+) -> Callable[["Window"], None]:
+    """Chosen from the menu, a clipboard command acts where the focus is."""
+
+    def run(window: "Window") -> None:
+        grid = window.docks.table.grid
+        in_table(grid) if window.focusWidget() is grid else on_canvas(window)
+
+    return run
+
+
+def _has_copyable(window: "Window") -> bool:
+    return has_model(window) and bool(
+        window.document.selection.nodes + window.document.selection.notes
+    )
+
+
+def _find(window: "Window") -> None:
+    window.finder.setFocus()
+    window.finder.selectAll()
 
 
 def _rename(window: "Window") -> None:
@@ -61,6 +130,41 @@ MENU = Menu(
         ),
         None,
         Command(
+            "cut",
+            "Cu&t",
+            _or_in_table(_cut, Grid.cut),
+            "Ctrl+X",
+            "content-cut",
+            _has_copyable,
+            canvas_keys=True,
+        ),
+        Command(
+            "copy",
+            "&Copy",
+            _or_in_table(_copy, Grid.copy),
+            "Ctrl+C",
+            "content-copy",
+            _has_copyable,
+            canvas_keys=True,
+        ),
+        Command(
+            "paste",
+            "&Paste",
+            _or_in_table(_paste, Grid.paste),
+            "Ctrl+V",
+            "content-paste",
+            canvas_keys=True,
+        ),
+        Command(
+            "duplicate",
+            "Dup&licate",
+            _duplicate,
+            "Ctrl+D",
+            "content-duplicate",
+            _has_copyable,
+            canvas_keys=True,
+        ),
+        Command(
             "delete",
             "&Delete",
             _delete,
@@ -72,5 +176,14 @@ MENU = Menu(
         Command("rename", "Re&name", _rename, "F2", enabled=_one_name_selected, canvas_keys=True),
         None,
         Command("select_all", "Select &all", _select_all, "Ctrl+A", canvas_keys=True),
+        Command(
+            "next_arc",
+            "Select the ne&xt arc",
+            lambda w: select_next_arc(w.canvas),
+            "E",
+            enabled=has_nodes,
+            canvas_keys=True,
+        ),
+        Command("find", "&Find a node", _find, "Ctrl+F", "magnify", has_nodes),
     ),
 )

@@ -13,8 +13,10 @@ from pgmstudio.engine.core.bundled import SAMPLES
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.files import plain_name
 from pgmstudio.engine.core.wording import listing
+from pgmstudio.methods.results import TableBlock
 from pgmstudio.ui import prompts
-from pgmstudio.ui.commands import Command, Menu, always
+from pgmstudio.ui.canvas import export
+from pgmstudio.ui.commands import Command, Menu, always, has_model, has_nodes
 from pgmstudio.ui.pages.welcome import SAMPLE_TITLES
 from pgmstudio.ui.widgets import literal
 
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 
 _MODELS = " ".join(f"*{suffix} *{suffix}.gz" for suffix in formats.FORMATS)
 _TABLES = "*.csv *.tsv *.txt *.data *.gz"
+TABLE_KINDS = {".csv": "Comma-separated values", ".tsv": "Tab-separated values"}
 
 
 def folder(window: "Window") -> Path:
@@ -46,6 +49,13 @@ def open_file(window: "Window", tables_only: bool = False) -> None:
 def save(window: "Window", document: Document, choose_name: bool = False) -> bool:
     """Returns whether the document was written."""
     path = None if choose_name else document.path
+    if path and path.exists() and document.changed_on_disk:
+        choices = ["Save as…", "Overwrite"]
+        text = f"Another program has changed {path.name}."
+        choice = prompts.ask(window, text, "Overwriting it loses those changes.", choices)
+        if choice is None:
+            return False
+        path = path if choice == "Overwrite" else None
     while True:
         if path is None:
             suggestion = folder(window) / f"{plain_name(document.name)}.json"
@@ -106,6 +116,23 @@ def _fill_recent(window: "Window", menu: QMenu) -> None:
         menu.addAction("No recent files").setEnabled(False)
 
 
+def _export_picture(window: "Window") -> None:
+    suggestion = folder(window) / f"{plain_name(window.document.name)}.png"
+    canvas = window.canvas
+    if path := prompts.file_to_save(window, "Export a picture", suggestion, export.KINDS):
+        export.export_picture(canvas.scene, canvas.status, canvas.ghosts, path)
+        canvas.say(f"Saved {path}.", fleeting=True)
+
+
+def export_block(window: "Window", block: TableBlock, stem: str) -> None:
+    page = window.page
+    if path := prompts.file_to_save(
+        window, "Export the table", folder(window) / f"{stem}.csv", TABLE_KINDS
+    ):
+        block.write(path)
+        page.say(f"Saved {path}.", fleeting=True)
+
+
 def _open_sample(name: str, window: "Window") -> None:
     window.workspace.open(SAMPLES / name)
 
@@ -137,6 +164,21 @@ MENU = Menu(
         None,
         Command("save", "&Save", lambda w: save(w, w.document), "Ctrl+S", "content-save-outline"),
         Command("save_as", "Save &as…", lambda w: save(w, w.document, True), "Ctrl+Shift+S"),
+        Command(
+            "reload",
+            "Re&load from disk",
+            lambda w: w.workspace.reload(w.document),
+            "F5",
+            enabled=lambda w: has_model(w) and w.document.path,
+        ),
+        Command(
+            "export_picture",
+            "&Export a picture…",
+            _export_picture,
+            "Ctrl+Shift+E",
+            "image-outline",
+            has_nodes,
+        ),
         None,
         Command("close", "&Close tab", _close_tab, "Ctrl+W", enabled=lambda w: w.page.item),
         Command("quit", "&Quit", lambda w: w.close(), "Ctrl+Q", enabled=always),

@@ -20,8 +20,11 @@ _GESTURES = (
     ("Rule a state out", "Alt+click the state"),
     ("Rename a node", "Double-click its name"),
     ("Select several", "Drag over the canvas, or Shift+click"),
+    ("Go to the next node, or add it to the selection", "Arrow keys, or with Shift"),
+    ("Move the selection", "Ctrl+arrow keys"),
+    ("Observe the selected node’s n-th state, or retract", "1 to 9, or 0"),
     ("Zoom", "Wheel, or pinch"),
-    ("Pan", "Drag with the middle or right button, or with Space held"),
+    ("Pan", "Drag with the middle or right button, or with Space held; Alt+arrow keys"),
 )
 
 

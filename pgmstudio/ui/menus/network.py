@@ -5,15 +5,21 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPointF
+from PySide6.QtWidgets import QColorDialog
 
-from pgmstudio.controller import layout
+from pgmstudio.controller import arrange, layout
+from pgmstudio.controller.document import Selection
+from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.monitor import Monitor
+from pgmstudio.engine.core.wording import counted
 from pgmstudio.engine.model import edits
+from pgmstudio.engine.model.cpds import CPD_TYPES
 from pgmstudio.engine.model.diagram import Point
 from pgmstudio.engine.model.network import BayesianNetwork
 from pgmstudio.ui.canvas.view import Tool
-from pgmstudio.ui.commands import Command, Menu, has_nodes, nodes_selected
+from pgmstudio.ui.commands import Command, Menu, has_model, has_nodes, nodes_selected
 from pgmstudio.ui.editors.details_dialog import DetailsDialog
+from pgmstudio.ui.query_dialogs import CheckList, ChoiceDialog
 
 if TYPE_CHECKING:
     from pgmstudio.ui.window import Window
@@ -58,6 +64,72 @@ def _lay_out(
     )
 
 
+def _connect(window: "Window") -> None:
+    assert window.model_page
+    window.model_page.add_arc(*window.document.selection.nodes)
+
+
+def _parents(window: "Window") -> None:
+    page, model, (name,) = window.model_page, window.document.model, window.document.selection.nodes
+    assert page
+    choices = CheckList(
+        (other for other in model.nodes if other != name), model.nodes[name].parents
+    )
+    apply = partial(page.set_parents, f"Change the parents of {name}", name)
+    ChoiceDialog(
+        window, "Parents", f"Tick the parents of {name}.", choices, apply, verb="Apply"
+    ).run()
+
+
+def _reverse(window: "Window") -> None:
+    ((parent, child),) = window.document.selection.arcs
+    before = window.document.model
+    try:
+        model = edits.reverse_arc(before, parent, child)
+    except StudioError as error:
+        window.canvas.show_refusal(error)
+        return
+    window.document.apply(f"Reverse {parent} → {child}", model, Selection(arcs=((child, parent),)))
+    if added := len(model.edges) - len(before.edges):
+        window.page.say(
+            f"Added {counted(added, 'arc')} to keep the joint distribution.", fleeting=True
+        )
+
+
+def _set_type(kind: str, window: "Window") -> None:
+    window.docks.bring_up("Table", focus=True)
+    window.docks.table.change_type(kind)
+
+
+def _paint(colour: str, window: "Window") -> None:
+    window.document.edit("Colour", edits.set_colour, window.document.selection.nodes, colour)
+
+
+def _pick_colour(window: "Window") -> None:
+    if (colour := QColorDialog.getColor(parent=window)).isValid():
+        _paint(colour.name(), window)
+
+
+def _arranging(
+    text: str, symbol: str, least: int, edit: Callable[..., BayesianNetwork], *how: int
+) -> Command:
+    def run(window: "Window") -> None:
+        window.document.edit(text, edit, window.document.selection.nodes, *how)
+
+    return Command(text.lower().replace(" ", "_"), text, run, "", symbol, nodes_selected(least))
+
+
+#: Okabe and Ito's palette, which stays distinct under colour blindness.
+_COLOURS = {
+    "Blue": "#56b4e9",
+    "Green": "#009e73",
+    "Yellow": "#f0e442",
+    "Orange": "#e69f00",
+    "Red": "#d55e00",
+    "Purple": "#cc79a7",
+}
+_ONE = nodes_selected(1, 1)
+
 MENU = Menu(
     "&Network",
     (
@@ -69,7 +141,11 @@ MENU = Menu(
             "shape-rectangle-plus",
         ),
         Command(
-            "add_note", "Add n&ote", lambda w: w.canvas.write_note(None, _spot(w)), "Ctrl+Shift+T"
+            "add_note",
+            "Add n&ote",
+            lambda w: w.canvas.write_note(None, _spot(w)),
+            "Ctrl+Shift+T",
+            "note-text-outline",
         ),
         Menu(
             "Too&l",
@@ -82,12 +158,40 @@ MENU = Menu(
         ),
         None,
         Command(
+            "connect",
+            "&Connect the first to the second",
+            _connect,
+            "C",
+            "arrow-top-right-thin",
+            nodes_selected(2, 2),
+            canvas_keys=True,
+        ),
+        Command(
+            "reverse",
+            "&Reverse the arc",
+            _reverse,
+            "R",
+            "swap-horizontal",
+            lambda w: has_model(w) and len(w.document.selection.arcs) == 1,
+            canvas_keys=True,
+        ),
+        Command("parents", "&Parents…", _parents, "P", enabled=_ONE, canvas_keys=True),
+        Command(
+            "reorder_parents",
+            "Reorder parents…",
+            lambda w: w.docks.table.use("Reorder parents…"),
+            enabled=lambda w: (
+                _ONE(w) and len(w.document.model.nodes[w.document.selection.nodes[0]].parents) > 1
+            ),
+        ),
+        None,
+        Command(
             "variable",
             "&States and description…",
             lambda w: w.docks.table.edit_variable(),
             "Return; Enter",
             "format-list-bulleted",
-            nodes_selected(1, 1),
+            _ONE,
             canvas_keys=True,
         ),
         Command(
@@ -96,15 +200,66 @@ MENU = Menu(
             lambda w: w.docks.bring_up("Table", focus=True),
             "Ctrl+T",
             "table-edit",
-            nodes_selected(1, 1),
+            _ONE,
+        ),
+        Menu(
+            "T&ype of distribution",
+            [
+                Command(f"type_{name}", kind.title, partial(_set_type, name), enabled=_ONE)
+                for name, kind in CPD_TYPES.items()
+            ],
+        ),
+        Menu(
+            "Colo&ur",
+            (
+                *(
+                    Command(
+                        f"colour_{name.lower()}",
+                        name,
+                        partial(_paint, colour),
+                        "",
+                        colour,
+                        nodes_selected(),
+                    )
+                    for name, colour in _COLOURS.items()
+                ),
+                Command("colour_other", "Other…", _pick_colour, enabled=nodes_selected()),
+                Command("colour_none", "None", partial(_paint, ""), enabled=nodes_selected()),
+            ),
         ),
         None,
+        Menu(
+            "&Arrange",
+            (
+                _arranging("Align left", "align-horizontal-left", 2, arrange.aligned, 0, -1),
+                _arranging("Align centres", "align-horizontal-center", 2, arrange.aligned, 0, 0),
+                _arranging("Align right", "align-horizontal-right", 2, arrange.aligned, 0, 1),
+                _arranging("Align top", "align-vertical-top", 2, arrange.aligned, 1, -1),
+                _arranging("Align middles", "align-vertical-center", 2, arrange.aligned, 1, 0),
+                _arranging("Align bottom", "align-vertical-bottom", 2, arrange.aligned, 1, 1),
+                None,
+                _arranging(
+                    "Distribute across", "distribute-horizontal-center", 3, arrange.distributed, 0
+                ),
+                _arranging(
+                    "Distribute down", "distribute-vertical-center", 3, arrange.distributed, 1
+                ),
+            ),
+        ),
         Command(
             "layout_layered",
-            "La&yered layout",
+            "Layer&ed layout",
             partial(_lay_out, layout.layered),
             "Ctrl+L",
             "sitemap-outline",
+            has_nodes,
+        ),
+        Command(
+            "layout_force",
+            "&Force layout",
+            partial(_lay_out, arrange.force),
+            "Ctrl+Shift+F",
+            "hub-outline",
             has_nodes,
         ),
         None,

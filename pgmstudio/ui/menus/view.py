@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from pgmstudio.engine.model import edits
 from pgmstudio.ui import docks
 from pgmstudio.ui.commands import Command, Menu, always, has_model, has_nodes
+from pgmstudio.ui.finders import Palette
 
 if TYPE_CHECKING:
     from pgmstudio.ui.window import Window
@@ -22,6 +23,36 @@ def _toggle_compact(window: "Window") -> None:
     compact = not _is_compact(window)
     title = "Show names only" if compact else "Show bars"
     window.document.edit(title, edits.set_compact, _targets(window), compact)
+
+
+def _preference(key: str, text: str, keys: str, symbol: str) -> Command:
+    def toggle(window: "Window") -> None:
+        window.preferences.set(key, not window.preferences.get(key, False))
+        window.apply_preferences()
+
+    return Command(key, text, toggle, keys, symbol, checked=lambda w: w.preferences.get(key, False))
+
+
+def _theme(choice: str, text: str) -> Command:
+    def choose(window: "Window") -> None:
+        window.preferences.set("theme", choice)
+        window.apply_preferences()
+
+    return Command(
+        f"theme_{choice}",
+        text,
+        choose,
+        enabled=always,
+        checked=lambda w: w.preferences.get("theme", "system") == choice,
+    )
+
+
+def _palette(window: "Window") -> None:
+    palette = Palette(window, window.commands)
+    palette.exec()
+    palette.deleteLater()
+    if palette.chosen:
+        window.commands.run(palette.chosen)
 
 
 def _panel(title: str) -> Command:
@@ -71,9 +102,23 @@ MENU = Menu(
             has_nodes,
             _is_compact,
         ),
+        _preference("ghosts", "Show &priors behind the bars", "Ctrl+G", "ghost-outline"),
+        _preference("snap", "&Snap to the grid", "Ctrl+Shift+G", "grid"),
         None,
         Menu(
-            "&Panels",
+            "&Theme",
+            (
+                _theme("system", "Follow the system"),
+                _theme("light", "Light"),
+                _theme("dark", "Dark"),
+            ),
+        ),
+        Command(
+            "palette", "Co&mmand palette…", _palette, "Ctrl+K; Ctrl+Shift+P", "console-line", always
+        ),
+        Command("next_panel", "Go to the &next panel", lambda w: w.docks.focus_next(w.page), "F6"),
+        Menu(
+            "Pane&ls",
             (
                 *map(_panel, docks.TITLES),
                 None,

@@ -1,11 +1,19 @@
 """The tab of an open model."""
 
+import math
+from collections.abc import Sequence
+
 from pgmstudio.controller.document import Document
+from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.model import edits
+from pgmstudio.engine.model.cpds import DeterministicCPD, TableCPD
 from pgmstudio.methods.summaries import model_size
+from pgmstudio.ui import prompts
 from pgmstudio.ui.canvas.view import Canvas
 from pgmstudio.ui.pages.base import Page
 from pgmstudio.ui.widgets import column
+
+ENORMOUS_ROWS = 1000
 
 
 class ModelPage(Page):
@@ -16,6 +24,7 @@ class ModelPage(Page):
         self.item = self.document = document
         self.canvas = Canvas(document)
         self.canvas.arc_drawn.connect(self.add_arc)
+        self._accepted_rows: dict[str, int] = {}
         self.banner = self.canvas.banner
         self.setLayout(column(self.canvas))
         self.setFocusProxy(self.canvas)
@@ -27,4 +36,34 @@ class ModelPage(Page):
         return model_size(self.document.model)
 
     def add_arc(self, parent: str, child: str) -> None:
-        self.document.edit(f"Add {parent} → {child}", edits.add_arc, parent, child)
+        parents = (*self.document.model.nodes[child].parents, parent)
+        try:
+            self.set_parents(f"Add {parent} → {child}", child, parents)
+        except StudioError as error:
+            self.canvas.show_refusal(error)
+
+    def set_parents(self, title: str, child: str, parents: Sequence[str]) -> None:
+        """Asks first if the child's table would become enormous, or ten times more so."""
+        model = self.document.model
+        node = model.nodes[child]
+        before = math.prod(node.cpd.shape[:-1])
+        rows = math.prod(len(model.variable(parent).states) for parent in parents)
+        typed_by_row = isinstance(node.cpd, TableCPD | DeterministicCPD)
+        if typed_by_row and rows > max(ENORMOUS_ROWS, before) and not self._agreed(child, rows):
+            choices = ["Add the arc", "Make it noisy-MAX"]
+            choice = prompts.ask(
+                self,
+                f"The table of {child} would have {rows:,} rows.",
+                "A noisy-OR or noisy-MAX needs only a row for each state of each parent, "
+                "but may change the numbers that are there.",
+                choices,
+            )
+            if choice is None:
+                return
+            if choice == choices[1]:
+                model = edits.convert_cpd(model, child, "noisy-max")
+            self._accepted_rows[child] = rows
+        self.document.apply(title, edits.set_parents(model, child, parents))
+
+    def _agreed(self, child: str, rows: int) -> bool:
+        return rows < 10 * self._accepted_rows.get(child, 0)

@@ -9,12 +9,13 @@ from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.evidence import describe
 from pgmstudio.ui.editors.finding_dialog import FindingDialog
 from pgmstudio.ui.panels.base import DocumentPanel
+from pgmstudio.ui.panels.cases import CaseBar
 from pgmstudio.ui.theme import icon
 from pgmstudio.ui.widgets import STRETCH, column, label, row, set_role, tool_button, tooltip
 
 
 class EvidencePanel(DocumentPanel):
-    preferred_size = QSize(250, 190)
+    preferred_size = QSize(260, 210)
 
     def __init__(self) -> None:
         super().__init__()
@@ -45,8 +46,14 @@ class EvidencePanel(DocumentPanel):
             "eraser", "Retract all findings (Ctrl+R)", self.retract_all, "Retract all"
         )
         tools = row(self.add, STRETCH, self.clear, margin=2)
+        self.cases = CaseBar()
         layout = column(
-            tools, self.findings, self._placeholder, row(self.probability, margin=7), gap=0
+            self.cases,
+            tools,
+            self.findings,
+            self._placeholder,
+            row(self.probability, margin=7),
+            gap=0,
         )
         layout.setStretchFactor(self.findings, 1)
         layout.setStretchFactor(self._placeholder, 1)
@@ -65,6 +72,7 @@ class EvidencePanel(DocumentPanel):
     def refresh(self) -> None:
         if self.document is None:
             return
+        self.cases.show_cases(self.document)
         evidence, beliefs = self.document.model.evidence, self.document.live.current
         conflict = beliefs.conflict if beliefs else ()
         shown = [(name, describe(name, f), name in conflict) for name, f in evidence.items()]

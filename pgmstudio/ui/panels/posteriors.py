@@ -4,10 +4,19 @@ from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QSize, Qt
 from PySide6.QtGui import QFont, QPainter
-from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
+from PySide6.QtWidgets import (
+    QHeaderView,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTableView,
+    QToolBar,
+)
 
 from pgmstudio.controller.selection_edits import toggled
+from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.wording import percent
+from pgmstudio.methods.answers import posterior_table, verdict
+from pgmstudio.methods.results import TableBlock
 from pgmstudio.ui import theme
 from pgmstudio.ui.canvas.status import Status
 from pgmstudio.ui.editors.sheet_model import NO_INDEX, RIGHT, Index, Role
@@ -103,7 +112,11 @@ class PosteriorsPanel(DocumentPanel):
             self.table.setColumnWidth(position, self.fontMetrics().horizontalAdvance(">99.9%") + 14)
         self.table.activated.connect(self._observe)
         self._listed: object = None
-        self.setLayout(column(self.table, gap=0))
+        self.tools = QToolBar(
+            iconSize=QSize(16, 16), toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon
+        )
+        self.tools.setProperty("role", "inline")
+        self.setLayout(column(self.tools, self.table, gap=0))
         self.setFocusProxy(self.table)
 
     def names(self) -> list[str]:
@@ -111,6 +124,18 @@ class PosteriorsPanel(DocumentPanel):
             return []
         model = self.document.model
         return list(dict.fromkeys(model.watched + self.document.selection.nodes) or model.nodes)
+
+    def as_block(self) -> TableBlock:
+        """What is listed, at full precision, to copy or export."""
+        beliefs = self.document.live.current if self.document else None
+        if beliefs is None or beliefs.answer is None:
+            raise StudioError(
+                beliefs.error if beliefs else "The posteriors are still being computed."
+            )
+        block, names = posterior_table(beliefs.answer), set(self.names())
+        quality = [] if beliefs.answer.exact else [verdict(beliefs.answer)]
+        rows = [[*row, *quality] for row in block.rows if row[0] in names]
+        return TableBlock("", [*block.header, *["Method"] * len(quality)], rows)
 
     def refresh(self) -> None:
         nodes = self.document.model.nodes if self.document else {}

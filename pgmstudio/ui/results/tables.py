@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QTableView
 
 from pgmstudio.engine.data.writer import rows_as_text
 from pgmstudio.methods.results import TableBlock, cell_text
+from pgmstudio.ui import theme
 from pgmstudio.ui.editors.sheet_model import NO_INDEX, RIGHT, Index, Role
 
 _MOST_SIZED_COLUMNS = 80
@@ -89,6 +90,13 @@ class BlockCells(QAbstractTableModel):
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
         cell = self.block.rows[index.row()][index.column()]
+        if index.column() in self.block.differences and isinstance(cell, float):
+            colours = theme.current()
+            if role == Role.DisplayRole:
+                return f"{cell:+.4f}" if cell else "0"
+            if role == Role.BackgroundRole:
+                hue = colours.accent if cell > 0 else colours.warning
+                return theme.mix(colours.surface, hue, 0.45 * abs(cell) ** 0.6)
         if role == Role.DisplayRole:
             return cell_text(cell)
         if role == Role.EditRole and isinstance(cell, float):

@@ -1,6 +1,26 @@
 """Conditional probability distributions: one module per type."""
 
 from pgmstudio.engine.model.cpds.base import CPD
+from pgmstudio.engine.model.cpds.deterministic import DeterministicCPD
+from pgmstudio.engine.model.cpds.noisy_max import NoisyMaxCPD
+from pgmstudio.engine.model.cpds.softmax import SoftmaxCPD
 from pgmstudio.engine.model.cpds.table import TableCPD
+from pgmstudio.engine.model.cpds.tree import TreeCPD
 
-__all__ = ["CPD", "TableCPD"]
+CPD_TYPES: dict[str, type[CPD]] = {
+    "table": TableCPD,
+    "deterministic": DeterministicCPD,
+    "noisy-max": NoisyMaxCPD,
+    "tree": TreeCPD,
+    "softmax": SoftmaxCPD,
+}
+
+__all__ = [
+    "CPD",
+    "CPD_TYPES",
+    "DeterministicCPD",
+    "NoisyMaxCPD",
+    "SoftmaxCPD",
+    "TableCPD",
+    "TreeCPD",
+]

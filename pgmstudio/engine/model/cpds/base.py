@@ -12,6 +12,8 @@ from pgmstudio.engine.model.variable import Variable
 
 MAX_TABLE_ENTRIES = 2**24
 MAX_TABLE_PARENTS = 48
+#: A local model whose table is no larger than this is simply expanded for inference.
+SMALL_TABLE = 4096
 
 #: For each state after an edit, its position before the edit; ``None`` for a new state.
 StateOrigins = Sequence[int | None]
@@ -49,6 +51,16 @@ class CPD(ABC):
     """P(variable | parents) over state positions. Immutable, and possibly unfinished."""
 
     title: ClassVar[str]
+
+    @classmethod
+    @abstractmethod
+    def nearest(cls, cpd: "CPD", variable: Variable, parents: Sequence[Variable]) -> Self:
+        """The CPD of this type that comes closest to another."""
+
+    @property
+    def working_size(self) -> int:
+        """The table entries that inference holds for this CPD."""
+        return math.prod(self.shape)
 
     @property
     @abstractmethod

@@ -56,3 +56,18 @@ def with_states(rows: Floats, origins: StateOrigins) -> Floats:
     deleted = sorted(set(range(rows.shape[-1])) - set(origins))
     lost_mass = ~faulty(rows) & (rows[..., deleted].sum(axis=-1) > 0)
     return np.where(lost_mass[..., None], normalised(result), result)
+
+
+def settled(rows: Floats) -> Floats:
+    """Rows within the tolerance scaled to exactly 1, so that their errors do not multiply."""
+    result: Floats = np.where(faulty(rows)[..., None], rows, normalised(rows))
+    return result
+
+
+def averaged(values: Floats, axis: int) -> Floats:
+    """Numbers that agree along the axis stay exactly; others are averaged. Blanks do not count."""
+    highest, lowest = np.fmax.reduce(values, axis=axis), np.fmin.reduce(values, axis=axis)
+    with np.errstate(invalid="ignore"):
+        mean = np.nansum(values, axis=axis) / (~np.isnan(values)).sum(axis=axis)
+    result: Floats = np.where(highest == lowest, highest, mean)
+    return result

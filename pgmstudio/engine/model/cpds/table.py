@@ -38,6 +38,10 @@ class TableCPD(CPD):
         check_table_size(shape)
         return cls(np.full(shape, 1 / shape[-1]))
 
+    @classmethod
+    def nearest(cls, cpd: CPD, variable: Variable, parents: Sequence[Variable]) -> Self:
+        return cls(cpd.table())
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, TableCPD) and np.array_equal(
             self.values, other.values, equal_nan=True
@@ -77,12 +81,7 @@ class TableCPD(CPD):
         return type(self)(np.repeat(self.values[..., None, :], states, axis=-2))
 
     def without_parent(self, parent: int) -> Self:
-        """Rows that did not depend on the parent stay exactly; the others are averaged."""
-        highest = np.fmax.reduce(self.values, axis=parent)
-        lowest = np.fmin.reduce(self.values, axis=parent)
-        with np.errstate(invalid="ignore"):
-            mean = np.nansum(self.values, axis=parent) / (~np.isnan(self.values)).sum(axis=parent)
-        return type(self)(np.where(highest == lowest, highest, mean))
+        return type(self)(rows.averaged(self.values, parent))
 
     def with_parent_order(self, order: Sequence[int]) -> Self:
         return type(self)(self.values.transpose([*order, len(order)]))

@@ -7,16 +7,20 @@ from pgmstudio.engine.model.edits.findings import (
     set_finding,
     set_watched,
 )
+from pgmstudio.engine.model.edits.fragments import extract, insert
 from pgmstudio.engine.model.edits.looks import move, set_colour, set_compact, set_notes
+from pgmstudio.engine.model.edits.reversal import reverse_arc
 from pgmstudio.engine.model.edits.structure import (
     add_arc,
     add_variable,
     check_arc,
+    convert_cpd,
     free_name,
     remove_arc,
     remove_variables,
     reorder_parents,
     set_cpd,
+    set_parents,
     set_table,
 )
 from pgmstudio.engine.model.edits.variables import (
@@ -30,13 +34,17 @@ __all__ = [
     "add_arc",
     "add_variable",
     "check_arc",
+    "convert_cpd",
     "delete_case",
+    "extract",
     "free_name",
+    "insert",
     "move",
     "remove_arc",
     "remove_variables",
     "rename_variable",
     "reorder_parents",
+    "reverse_arc",
     "save_case",
     "set_colour",
     "set_compact",
@@ -46,6 +54,7 @@ __all__ = [
     "set_evidence",
     "set_finding",
     "set_notes",
+    "set_parents",
     "set_states",
     "set_table",
     "set_watched",

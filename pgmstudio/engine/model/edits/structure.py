@@ -8,8 +8,9 @@ from itertools import count
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pgmstudio.engine.core.errors import StudioError, TooLargeError
-from pgmstudio.engine.model.cpds import CPD, TableCPD
+from pgmstudio.engine.core.errors import StudioError, TooLargeError, unknown_name
+from pgmstudio.engine.model.cpds import CPD, CPD_TYPES, TableCPD
+from pgmstudio.engine.model.cpds.base import check_table_size
 from pgmstudio.engine.model.diagram import Point
 from pgmstudio.engine.model.edits.looks import move
 from pgmstudio.engine.model.evidence import Evidence
@@ -125,3 +126,24 @@ def set_table(model: BayesianNetwork, name: str, rows: ArrayLike) -> BayesianNet
     if np.isinf(values).any():
         raise StudioError(f"The table of {name} cannot hold an infinite number.")
     return set_cpd(model, name, TableCPD(values.reshape(shape)))
+
+
+def convert_cpd(model: BayesianNetwork, name: str, kind: str) -> BayesianNetwork:
+    """Change a CPD's type. To a table or a tree this is exact; otherwise it is the closest fit."""
+    if kind not in CPD_TYPES:
+        raise unknown_name("There is no type of CPD", kind, CPD_TYPES)
+    node = model.node(name)
+    if type(node.cpd) is CPD_TYPES[kind]:
+        return model
+    check_table_size(node.cpd.shape, f"The table of {name}, which a conversion goes through,")
+    parents = model.parent_variables(name)
+    return set_cpd(model, name, CPD_TYPES[kind].nearest(node.cpd, node.variable, parents))
+
+
+def set_parents(model: BayesianNetwork, name: str, parents: Sequence[str]) -> BayesianNetwork:
+    """Add and remove arcs so that these are the parents; those that stay keep their order."""
+    node = model.node(name)
+    model = with_nodes(model, without_parents(node, set(node.parents) - set(parents)))
+    for parent in (parent for parent in parents if parent not in node.parents):
+        model = add_arc(model, parent, name)
+    return model

@@ -1,0 +1,45 @@
+"""Nodes and notes as bytes that can be pasted into any document, in any running copy."""
+
+import json
+from dataclasses import replace
+
+from pgmstudio.controller.document import Selection
+from pgmstudio.controller.selection_edits import GRID, shifted
+from pgmstudio.engine.formats.json_format import read_json, write_json
+from pgmstudio.engine.model import edits
+from pgmstudio.engine.model.diagram import Point
+from pgmstudio.engine.model.network import BayesianNetwork
+
+MIME_TYPE = "application/x-pgmstudio-fragment"
+
+
+def copied(model: BayesianNetwork, selection: Selection) -> bytes:
+    """A line with the copied names, then a model that holds them and their parents."""
+    names = list(filter(set(selection.nodes).__contains__, model.nodes))
+    notes = (model.diagram.notes[index] for index in selection.notes)
+    fragment = edits.set_notes(edits.extract(model, names), notes)
+    return json.dumps(names).encode() + b"\n" + write_json(fragment)
+
+
+def pasted(
+    model: BayesianNetwork, content: bytes, at: Point | None = None
+) -> tuple[BayesianNetwork, Selection]:
+    """The copies go to ``at`` or where the originals were, stepping aside if that is taken."""
+    names, _, body = content.partition(b"\n")
+    fragment = read_json(body).model
+    grown, new_names = edits.insert(model, fragment, json.loads(names))
+    notes = model.diagram.notes + fragment.diagram.notes
+    grown = replace(grown, diagram=replace(grown.diagram, notes=notes))
+    selection = Selection(tuple(new_names), (), tuple(range(len(model.diagram.notes), len(notes))))
+    places, taken = _places(fragment), set(_places(model))
+    dx = dy = 0.0
+    if at and places:
+        dx, dy = (round(at[i] - sum(place[i] for place in places) / len(places)) for i in (0, 1))
+    while any((x + dx, y + dy) in taken for x, y in places):
+        dx, dy = dx + 2 * GRID, dy + 2 * GRID
+    return shifted(grown, selection, dx, dy), selection
+
+
+def _places(model: BayesianNetwork) -> list[Point]:
+    nodes = [look.position for look in model.diagram.looks.values() if look.position]
+    return nodes + [note.position for note in model.diagram.notes]

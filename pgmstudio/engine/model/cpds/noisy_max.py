@@ -1,0 +1,133 @@
+"""Noisy-MAX with a leak (Henrion 1989; Díez 1993). With two states it is noisy-OR."""
+
+import math
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pgmstudio.engine.core.arrays import Floats
+from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.engine.model.cpds import rows
+from pgmstudio.engine.model.cpds.base import (
+    CPD,
+    SMALL_TABLE,
+    Fault,
+    Piece,
+    StateOrigins,
+    check_table_size,
+)
+from pgmstudio.engine.model.cpds.per_parent import PerParentCPD
+from pgmstudio.engine.model.variable import Variable
+
+_ABSENT_LABELS = ("no", "false", "absent", "none", "off", "0", "normal", "low", "n")
+
+
+def _absent_state(variable: Variable) -> int:
+    labels = [state.casefold() for state in variable.states]
+    return next((labels.index(word) for word in _ABSENT_LABELS if word in labels), len(labels) - 1)
+
+
+class NoisyMaxCPD(PerParentCPD):
+    """Each parent, and the leak, independently proposes a state; the strongest one wins.
+
+    A parent's rows give what it would cause on its own, without the leak.
+    """
+
+    title = "Noisy-OR / noisy-MAX"
+    base_title = "leak"
+
+    def __init__(
+        self, leak: ArrayLike, effects: Sequence[ArrayLike], ranking: Sequence[int]
+    ) -> None:
+        """``ranking`` lists the state positions from absent to strongest."""
+        super().__init__(leak, effects)
+        self.ranking = tuple(map(int, ranking))
+        if sorted(self.ranking) != list(range(len(self.base))):
+            raise StudioError("The ranking must list every state once.")
+
+    @classmethod
+    def noisy_or(cls, strengths: Sequence[float], leak: float = 0.0) -> Self:
+        """For variables and parents whose two states are (present, absent)."""
+        return cls([leak, 1 - leak], [np.array([[p, 1 - p], [0, 1]]) for p in strengths], (1, 0))
+
+    @classmethod
+    def nearest(cls, cpd: CPD, variable: Variable, parents: Sequence[Variable]) -> Self:
+        """Matches the rows in which at most one parent is present."""
+        absent, table = _absent_state(variable), cpd.table()
+        others = [state for state in range(cpd.shape[-1]) if state != absent]
+        ranking = [absent, *(reversed(others) if absent == len(others) else others)]
+        off = [_absent_state(parent) for parent in parents]
+        leak, effects = table[tuple(off)], []
+        for parent in range(len(parents)):
+            alone = np.moveaxis(table, parent, -2)[tuple(off[:parent] + off[parent + 1 :])]
+            below, leaked = alone[:, ranking].cumsum(axis=1), leak[ranking].cumsum()
+            ratio = np.divide(below, leaked, out=np.ones_like(below), where=leaked != 0)
+            ratio = np.minimum.accumulate(ratio[:, ::-1].clip(0, 1), axis=1)[:, ::-1]
+            effects.append(np.diff(ratio, prepend=0).round(12)[:, np.argsort(ranking)])
+        return cls(leak, effects, ranking)
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, NoisyMaxCPD)
+            and self.ranking == other.ranking
+            and super().__eq__(other)
+        )
+
+    @property
+    def no_effect(self) -> Floats:
+        return np.eye(1, len(self.base), self.ranking[0]).ravel()
+
+    @property
+    def parameters(self) -> int:
+        """One state of each parent is taken to be its absence."""
+        return (1 + sum(self.shape[:-1]) - len(self.effects)) * (len(self.base) - 1)
+
+    def _step(self, effect: Floats) -> Floats:
+        """Shape (state so far, parent state, state after this parent)."""
+        rank, effect = np.argsort(self.ranking), rows.settled(effect)
+        step = np.where(rank[:, None, None] < rank, effect, 0)
+        own = np.arange(len(rank))
+        step[own, :, own] = (rank[:, None] >= rank) @ effect.T
+        return step
+
+    def table(self) -> Floats:
+        check_table_size(self.shape)
+        table = rows.settled(self.base)
+        for effect in self.effects:
+            table = np.tensordot(table, self._step(effect), 1)
+        return table
+
+    @property
+    def working_size(self) -> int:
+        return max(SMALL_TABLE, len(self.base) ** 2 * sum(self.shape[:-1]))
+
+    def pieces(self) -> list[Piece]:
+        """A chain of running maxima, whose cost is linear in the number of parents."""
+        count = len(self.effects)
+        if math.prod(self.shape) <= SMALL_TABLE:
+            return super().pieces()
+        steps = (Piece((count + i, i), self._step(effect)) for i, effect in enumerate(self.effects))
+        return [Piece((), self.base), *steps]
+
+    def fault(self, parents: Sequence[Variable]) -> Fault | None:
+        return rows.first_fault(
+            self.rows, rows.faulty(self.rows), lambda r: self.describe_row(parents, r)
+        )
+
+    def stand_in(self) -> Self:
+        return self.with_rows(np.full_like(self.rows, 1 / len(self.base)))
+
+    def with_ranking(self, ranking: Sequence[int]) -> Self:
+        """Rows that had no effect still have none."""
+        ranked = type(self)(self.base, self.effects, ranking)
+        idle = (self.rows == self.no_effect).all(axis=1, keepdims=True)
+        return ranked.with_rows(np.where(idle, ranked.no_effect, self.rows))
+
+    def with_states(self, origins: StateOrigins) -> Self:
+        """A new state becomes the strongest."""
+        ranking = [origins.index(old) for old in self.ranking if old in origins]
+        ranking += [state for state, origin in enumerate(origins) if origin is None]
+        effects = [rows.with_states(effect, origins) for effect in self.effects]
+        return type(self)(rows.with_states(self.base, origins), effects, ranking)
