@@ -76,7 +76,9 @@ def _force_component(sizes: Floats, arcs: Ints, monitor: Monitor) -> Floats:
         pull = weights * wanted / np.maximum(cdist(centres, centres), 1e-6)
         target = (weights - pull) @ centres + pull.sum(axis=1, keepdims=True) * centres
         centres += 0.8 * (target / totals - centres)
-    return _separated(centres * (np.median(sizes, axis=0) + 2.2 * _GAP), sizes, monitor)
+    return _separated(
+        centres * (np.median(sizes, axis=0) + 2.2 * _GAP) * (1.35, 0.95), sizes, monitor
+    )
 
 
 def _separated(centres: Floats, sizes: Floats, monitor: Monitor) -> Floats:

@@ -1,7 +1,6 @@
 """Spreadsheet operations on an array of shape (rows, states). Each returns a new array."""
 
 import csv
-import io
 
 import numpy as np
 
@@ -60,32 +59,34 @@ def filled_down(values: Floats, chosen: Flags) -> Floats:
     return np.where(chosen, values[chosen.argmax(axis=0), np.arange(values.shape[1])], values)
 
 
-def pasted_block(text: str, titles: list[str], label_columns: int) -> Floats:
-    """The numbers in text from a spreadsheet, without any header, row labels and sums.
+def pasted_block(
+    text: str, titles: list[str], label_titles: list[str]
+) -> tuple[Floats, list[tuple[str, ...]]]:
+    """The numbers in text from a spreadsheet, and each row's labels if it has any.
 
-    ``titles`` are those of the value columns.
+    ``titles`` are those of the value columns. A header is matched to them, and sums are dropped.
     """
     lines = [line for line in text.splitlines() if line.strip() or "\t" in line]
     mark = next((mark for mark in "\t;" if mark in text), None)
-    if mark:
-        rows = list(csv.reader(io.StringIO("\n".join(lines)), delimiter=mark))
-    else:
-        rows = [_loose_cells(line) for line in lines]
+    cells = csv.reader(lines, delimiter=mark) if mark else map(_loose_cells, lines)
+    rows = [[cell.strip().removeprefix("'") for cell in row] for row in cells]
     if not rows:
         raise StudioError("The clipboard holds no numbers.")
-    width = max(map(len, rows))
+    width, labels, label_columns = max(map(len, rows)), [], len(label_titles)
     if width - label_columns in (len(titles), len(titles) + 1) and width > len(titles):
+        labels = [tuple(row[:label_columns]) for row in rows if label_columns]
         rows = [row[label_columns : label_columns + len(titles)] for row in rows]
         width = len(titles)
-    heading = [cell.strip().removeprefix("'") for cell in rows[0]]
-    is_text = any(cell and typed_number(cell) is None for cell in heading)
     order = list(range(width))
-    if len(rows) > 1 and sorted(heading) == sorted(titles) and (is_text or heading == titles):
-        is_data = not is_text and abs(sum(map(cell_value, heading)) - 1) < 1e-9
+    if len(rows) > 1 and sorted(rows[0]) == sorted(titles):
+        # States called 0 and 1 look like a row of probabilities, unless labels tell otherwise.
+        numbers = [typed_number(cell) for cell in rows[0]]
+        is_data = None not in numbers and sum(filter(None, numbers)) == 1
+        is_data &= not labels or list(labels[0]) != label_titles
         if not is_data:
-            rows, order = rows[1:], [heading.index(title) for title in titles]
+            order, rows, labels = [rows[0].index(title) for title in titles], rows[1:], labels[1:]
     block = [[cell_value(cell) for cell in row] + [np.nan] * (width - len(row)) for row in rows]
-    return np.array(block)[:, order]
+    return np.array(block)[:, order], labels
 
 
 def _loose_cells(line: str) -> list[str]:

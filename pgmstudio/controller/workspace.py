@@ -19,7 +19,6 @@ from pgmstudio.engine.core.files import extension
 from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.core.options import Options
 from pgmstudio.engine.data.options import ImportOptions
-from pgmstudio.engine.data.reader import read_table
 from pgmstudio.engine.data.table import Table
 from pgmstudio.engine.data.writer import write_table
 from pgmstudio.engine.formats.opened import Opened
@@ -243,6 +242,8 @@ def _read_model(path: Path, monitor: Monitor) -> Opened:
 
 
 def _read_table(path: Path, monitor: Monitor) -> Table:
+    from pgmstudio.engine.data.reader import read_table
+
     return read_table(path, ImportOptions(), monitor)
 
 

@@ -1,5 +1,6 @@
 """Starting and ending the desktop application."""
 
+import gc
 import os
 import signal
 import sys
@@ -27,7 +28,6 @@ def launch(paths: Sequence[Path], no_window: Callable[[str], int]) -> int:
     application = _start_qt(no_window)
     window = prepare(application)
     window.showMaximized() if window.wants_whole_screen else window.show()
-    Worker(warm_up).begin()
     window.workspace.recover()
     for path in paths:
         window.workspace.open(path)
@@ -47,6 +47,11 @@ def prepare(application: QApplication) -> Window:
     Collector(application)
     window = Window()
     sys.excepthook = ErrorReporter(window)
+    warming = Worker(warm_up)
+    # Imports and the compiler leave a million lasting objects; a collection need not walk them.
+    warming.ended.connect(gc.freeze)
+    warming.begin()
+    gc.freeze()
     return window
 
 

@@ -21,7 +21,7 @@ class Docks:
     """The panels of a model are put away while another kind of tab is in front."""
 
     def __init__(self, window: QMainWindow, jobs: JobQueue) -> None:
-        self._window = window
+        self._window, self._queue = window, jobs
         self.variables, self.evidence, self.posteriors = (
             VariablesPanel(),
             EvidencePanel(),
@@ -49,6 +49,7 @@ class Docks:
                     window.tabifyDockWidget(self._docks["Table"], dock)
         self._docks["Table"].raise_()
         self.problems.counted.connect(self._count_problems)
+        jobs.changed.connect(self._jobs_changed)
         self._default = window.saveState()
         #: The arrangement for models, while it is put away.
         self._put_away: QByteArray | None = None
@@ -74,7 +75,7 @@ class Docks:
         elif document is None:
             self._put_away = self.arrangement
             for title, dock in self._docks.items():
-                dock.setVisible(title == "Jobs" and bool(self.jobs.rows))
+                dock.setVisible(title == "Jobs" and self._is_working())
 
     def is_shown(self, title: str) -> bool:
         return not self._docks[title].isHidden()
@@ -98,6 +99,14 @@ class Docks:
         ]
         following = titles[here[0] + 1 if here else 0 :]
         self.bring_up(following[0], focus=True) if following else page.setFocus()
+
+    def _is_working(self) -> bool:
+        return any(job.queued for job in self._queue.active)
+
+    def _jobs_changed(self) -> None:
+        """Beside a table or a result, the jobs come up when there are any."""
+        if self._put_away is not None and self._is_working():
+            self.bring_up("Jobs")
 
     def _count_problems(self, count: int) -> None:
         self._docks["Problems"].setWindowTitle(f"Problems ({count:,})" if count else "Problems")

@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
     QLabel,
     QLayout,
     QPushButton,
+    QToolBar,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -167,3 +168,11 @@ class Banner(QFrame):
         set_role(self, role)
         self.setVisible(bool(text))
         self._timer.start() if fleeting else self._timer.stop()
+
+
+def inline_toolbar() -> QToolBar:
+    """For a panel. Unlike a row of buttons it folds into a menu when the panel is narrow."""
+    toolbar = QToolBar(iconSize=QSize(16, 16))
+    toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    toolbar.setStyleSheet("QToolBar { border: none; padding: 0; spacing: 0; }")
+    return toolbar

@@ -60,3 +60,18 @@ def test_saved_findings_are_used_only_when_asked_for(command, tmp_path):
         assert command.json("query", path, *flags)["posteriors"]["Burglary"][
             "yes"
         ] == pytest.approx(expected, abs=1e-4)
+
+
+def test_cases_side_by_side_and_as_csv(command, tmp_path):
+    model = pgm.edits.save_case(pgm.load(BURGLARY), "Call", {"Calls": "yes"})
+    model = pgm.edits.save_case(model, "Quake", {"Calls": "yes", "Earthquake": "yes"})
+    pgm.save(model, path := tmp_path / "cases.json")
+    command(
+        "query", path, "--compare", "Call", "Quake", "-t", "Burglary", "-o", tmp_path / "out.csv"
+    )
+    assert pgm.read_table(tmp_path / "out.csv").column("Quake − Call").numbers[0] == pytest.approx(
+        -0.3047, abs=1e-4
+    )
+    assert pgm.compare_cases(model)["Quake"].posteriors["Burglary"]["yes"] == pytest.approx(
+        0.3655, abs=1e-4
+    )

@@ -1,12 +1,17 @@
 """What the text of a cell means: a missing value, a number, a time or a label."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
-import polars as pl
 
 from pgmstudio.engine.core.arrays import Floats
+
+if TYPE_CHECKING:
+    import polars as pl
 
 NUMBER_LIKE = r"[$€£]?\s?[-+−]?[\d.,]*\d[\d.,\s']*(?:[eE][-+]?\d+)?\s?[%$€£]?"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
@@ -38,7 +43,7 @@ def as_numbers(cells: pl.Series, decimal_mark: str) -> Floats:
     bare = cells.str.strip_chars("$€£% \xa0").str.replace("−", "-", literal=True)
     valid = bare.str.contains(rf"^[-+]?(?:{whole}(?:{mark}\d*)?|{mark}\d+)(?:[eE][-+]?\d+)?$")
     plain = bare.str.replace_all(group, "").str.replace(",", ".", literal=True)
-    numbers = plain.cast(pl.Float64, strict=False).to_numpy()
+    numbers = plain.cast(float, strict=False).to_numpy()
     return np.where(valid.to_numpy() & np.isfinite(numbers), numbers, np.nan)
 
 

@@ -1,19 +1,23 @@
 """Tables and their columns. Cells stay text, so a column can be given another role later."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
-import polars as pl
 
 from pgmstudio.engine.core.arrays import Codes, Floats
 from pgmstudio.engine.core.errors import unknown_name
 from pgmstudio.engine.core.numbers import shortest
 from pgmstudio.engine.data.cells import as_numbers, in_natural_order, merged_spellings
+
+if TYPE_CHECKING:
+    import polars as pl
 
 Kind = Literal["categorical", "numeric", "text", "time", "identifier", "ignored"]
 
@@ -35,6 +39,8 @@ class Column:
 
     @classmethod
     def of_states(cls, name: str, states: Sequence[str], codes: Codes) -> Self:
+        import polars as pl
+
         spellings = pl.Series(states, dtype=pl.String)
         return cls(name, spellings, codes, as_numbers(spellings, "."), declared=tuple(states))
 

@@ -4,16 +4,20 @@ A label that a spreadsheet would run as a formula, or that would read back as mi
 leading apostrophe, which the reader takes off again.
 """
 
+from __future__ import annotations
+
 import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-
-import polars as pl
+from typing import TYPE_CHECKING
 
 from pgmstudio.engine.core.files import PathLike, extension, write_atomically
 from pgmstudio.engine.data.options import ImportOptions
 from pgmstudio.engine.data.table import Table
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _MISSING = "|".join(label.replace("?", r"\?") for label in ImportOptions().missing_labels)
 _RISKY = rf"'*(?:\s*[-=+@]|(?i:{_MISSING})$)"
@@ -42,6 +46,8 @@ def separator_for(path: PathLike) -> str:
 
 
 def table_chunks(table: Table, separator: str = ",") -> Iterator[bytes]:
+    import polars as pl
+
     yield rows_as_text([[column.name for column in table.columns]], separator).encode()
     labels = [
         pl.Series(column.name, [*map(guarded, column.spellings), None], pl.String)

@@ -5,7 +5,7 @@ from PySide6.QtGui import QNativeGestureEvent, QResizeEvent, QTransform, QWheelE
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame
 
 MIN_ZOOM, MAX_ZOOM = 0.005, 4.0
-_MARGIN = 22
+_MARGIN = 28
 _MOST_SCROLL = 2**30
 
 
@@ -91,7 +91,7 @@ class Camera(QAbstractScrollArea):
             bar.setPageStep(round(length * self.zoom))
             bar.setSingleStep(40)
             bar.setValue(value)
-            bar.setEnabled(last > first)
+            bar.setEnabled(last > first + 1)
             bar.blockSignals(False)
 
     def scrollContentsBy(self, dx: int, dy: int) -> None:

@@ -23,6 +23,7 @@ from pgmstudio.ui.theme import Theme, mix
 RADIUS = 7
 #: Below this zoom the rows are too small to read, and a node shows its name and likeliest state.
 DETAIL_ZOOM = 0.56
+_SUMMARY_TEXT_ZOOM = 0.3
 
 _LEFT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft
 _RIGHT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight
@@ -79,11 +80,11 @@ class NodePainter:
 
         painter.setPen(_NO_PEN)
         painter.setBrush(title_fill)
-        painter.drawRoundedRect(box, RADIUS, RADIUS)
+        self._box(box)
         body = QRectF(title.bottomLeft(), box.bottomRight())
         if not look.compact:
             painter.setBrush(theme.surface)
-            painter.drawRoundedRect(body, RADIUS, RADIUS)
+            self._box(body)
             painter.drawRect(QRectF(body.left(), body.top(), body.width(), RADIUS))
         badge = "!" if faulty else _badge(finding) or ("…" if status.stale else "")
         self._title(title, name, badge, ink, faulty, large=self._zoom < DETAIL_ZOOM)
@@ -100,9 +101,16 @@ class NodePainter:
             border = QPen(theme.error, 2, Qt.PenStyle.DashLine)
         painter.setPen(border)
         painter.setBrush(_NO_BRUSH)
-        painter.drawRoundedRect(box, RADIUS, RADIUS)
+        self._box(box)
         if isinstance(finding, Do):
             painter.drawRoundedRect(box.adjusted(-3, -3, 3, 3), RADIUS + 3, RADIUS + 3)
+
+    def _box(self, area: QRectF) -> None:
+        """Far out, corners are too small to see, and rounding them is most of the work."""
+        if self._zoom < _SUMMARY_TEXT_ZOOM:
+            self._painter.drawRect(area)
+        else:
+            self._painter.drawRoundedRect(area, RADIUS, RADIUS)
 
     def _settled_state(self, name: str) -> str:
         finding = self._status.evidence.get(name)
@@ -155,6 +163,8 @@ class NodePainter:
         probability = posterior.get(state, 0.0)
         track = QRectF(area.left() + 6, area.bottom() - 9, (area.width() - 12) * probability, 5)
         self._painter.fillRect(track, self._bar_brush(variable.name in self._status.evidence))
+        if self._zoom < _SUMMARY_TEXT_ZOOM:
+            return
         text = f"{state} {self._value(probability)}"
         area = area.adjusted(3, 0, -3, -8)
         self._painter.setPen(self._theme.muted)

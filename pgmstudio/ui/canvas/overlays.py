@@ -33,7 +33,7 @@ def paint_invitation(painter: QPainter, view: QRectF, theme: Theme) -> None:
 
 
 def paint_caption(painter: QPainter, view: QRectF, status: Status, theme: Theme) -> None:
-    """The caveat that goes with the bars, in the top left corner."""
+    """The caveat that goes with the bars, in a strip along the top."""
     if not status.caption:
         return
     fill, ink = theme.tint, theme.text
@@ -42,10 +42,8 @@ def paint_caption(painter: QPainter, view: QRectF, status: Status, theme: Theme)
     elif status.approximate:
         fill, ink = theme.warning_tint, theme.warning
     wrap = Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignLeft
-    area = QFontMetricsF(font(12)).boundingRect(view.adjusted(16, 12, -16, 0), wrap, status.caption)
-    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    area = QFontMetricsF(font(12)).boundingRect(view.adjusted(10, 3, -10, 0), wrap, status.caption)
+    painter.fillRect(QRectF(view.left(), view.top(), view.width(), area.height() + 6), fill)
     painter.setPen(ink)
-    painter.setBrush(fill)
-    painter.drawRoundedRect(area.adjusted(-8, -4, 8, 4), 6, 6)
     painter.setFont(font(12))
-    painter.drawText(area.adjusted(0, 0, 2, 0), wrap, status.caption)
+    painter.drawText(view.adjusted(10, 3, -10, 0), wrap, status.caption)

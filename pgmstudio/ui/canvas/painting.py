@@ -8,6 +8,7 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF
 
 from pgmstudio.controller.document import Selection
+from pgmstudio.engine.core.arrays import Floats
 from pgmstudio.engine.model.evidence import Do
 from pgmstudio.ui.canvas.nodes import RADIUS, NodePainter
 from pgmstudio.ui.canvas.scene import NOTE_FLAGS, NOTE_PADDING, Hit, Scene, font
@@ -15,7 +16,7 @@ from pgmstudio.ui.canvas.status import Status
 from pgmstudio.ui.theme import Theme, mix
 
 #: Below this zoom no text can be read, so nodes and arcs are painted in bulk.
-OVERVIEW_ZOOM = 0.2
+OVERVIEW_ZOOM = 0.22
 
 
 @dataclass(frozen=True)
@@ -128,14 +129,26 @@ def _paint_arcs(
             special.append((index, QPen(theme.accent, 0 if crowded else width)))
         else:
             bulk.append(index)
-    if zoom < OVERVIEW_ZOOM:
+    if zoom < OVERVIEW_ZOOM or (crowded and scene.straight):
         painter.setPen(plain)
         painter.drawLines([scene.lines[index] for index in bulk])
+        if zoom >= OVERVIEW_ZOOM:
+            painter.setPen(QPen(theme.arc, 0))
+            painter.drawLines(_barbs(scene.curves[bulk], size))
     else:
         for curve in scene.curves[bulk].tolist():
             paint_arrow(painter, curve, plain, size)
     for index, pen in special:
         paint_arrow(painter, scene.curves[index].tolist(), pen, max(size, 4.5 * pen.widthF()))
+
+
+def _barbs(curves: Floats, size: float) -> list[QLineF]:
+    """Open arrowheads, which can all be drawn in one call."""
+    tips, along = curves[:, 2], curves[:, 2] - curves[:, 1]
+    along *= size / np.maximum(np.linalg.norm(along, axis=1, keepdims=True), 1e-6)
+    across = along[:, ::-1] * (-0.4, 0.4)
+    ends = np.vstack([np.hstack([tips, tips - along + side * across]) for side in (-1, 1)])
+    return [QLineF(*line) for line in ends.tolist()]
 
 
 def _paint_overview(

@@ -79,6 +79,10 @@ class Scene:
     def lines(self) -> list[QLineF]:
         return [QLineF(*ends) for ends in self.curves[:, ::2].reshape(-1, 4).tolist()]
 
+    @cached_property
+    def straight(self) -> bool:
+        return bool(np.allclose(self.curves[:, 1], self.curves[:, ::2].mean(axis=1)))
+
     def box(self, name: str) -> QRectF:
         return self.boxes[self.index[name]]
 

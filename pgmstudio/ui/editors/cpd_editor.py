@@ -7,7 +7,7 @@ from functools import partial
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QComboBox, QSizePolicy, QToolBar
+from PySide6.QtWidgets import QComboBox, QSizePolicy
 
 from pgmstudio.controller import cell_edits
 from pgmstudio.controller.document import Document
@@ -23,7 +23,7 @@ from pgmstudio.ui.editors.variable_dialog import VariableDialog
 from pgmstudio.ui.panels.base import DocumentPanel
 from pgmstudio.ui.prompts import TextDialog
 from pgmstudio.ui.theme import icon
-from pgmstudio.ui.widgets import ElidedLabel, column, holder, label, row, set_role
+from pgmstudio.ui.widgets import ElidedLabel, column, holder, inline_toolbar, label, row, set_role
 
 _Run = Callable[["CpdEditor", Document, Sheet], object]
 
@@ -144,11 +144,10 @@ class CpdEditor(DocumentPanel):
         self.kind.setToolTip("The type of the distribution")
         self.kind.addItems([kind.title for kind in CPD_TYPES.values()])
         self.kind.activated.connect(lambda position: self.change_type(list(CPD_TYPES)[position]))
-        toolbar = QToolBar(
-            iconSize=QSize(16, 16), toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon
+        toolbar = inline_toolbar()
+        toolbar.addAction(icon("format-list-bulleted"), "States…", self.edit_variable).setIconText(
+            "States…"
         )
-        toolbar.setProperty("role", "inline")
-        toolbar.addAction(icon("format-list-bulleted"), "States…", self.edit_variable)
         self.tools = {tool.title: (tool, self._action(tool)) for tool in _TOOLS}
         toolbar.addActions([action for tool, action in self.tools.values() if tool.in_toolbar])
         top = row(self.heading, self.kind, toolbar)
@@ -209,7 +208,7 @@ class CpdEditor(DocumentPanel):
     def _action(self, tool: _Tool) -> QAction:
         action = QAction(icon(tool.symbol), tool.title, self)
         action.setShortcut(QKeySequence(tool.keys))
-        action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        action.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
         action.setIconText(tool.title)
         action.setToolTip(f"{tool.tip} ({tool.keys})")
         action.triggered.connect(lambda: self._run(tool.run))

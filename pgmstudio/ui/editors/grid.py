@@ -1,6 +1,7 @@
 """The spreadsheet in which a CPD's numbers are typed."""
 
 from collections.abc import Callable
+from itertools import islice
 
 import numpy as np
 from PySide6.QtCore import QItemSelectionModel, QModelIndex, Qt, Signal
@@ -125,10 +126,10 @@ class Grid(QTableView):
         numbers = sheet.values[
             rows.start : rows.stop, max(left - labels, 0) : max(right - labels, 0)
         ]
+        row_labels = islice(sheet.all_labels(), rows.start, rows.stop)
         lines: list[list[object]] = [
-            [sheet.label(row, column) for column in range(left, min(right, labels))]
-            + [None if value != value else value for value in own]
-            for row, own in zip(rows, numbers.tolist(), strict=True)
+            [*names[left:right], *(None if value != value else value for value in own)]
+            for names, own in zip(row_labels, numbers.tolist(), strict=True)
         ]
         if (len(rows), right - left) == (len(sheet.values), self.cells.columnCount()):
             lines.insert(0, [*sheet.label_titles, *sheet.states])
@@ -140,10 +141,16 @@ class Grid(QTableView):
 
     def paste(self) -> None:
         def operation(values: Floats, chosen: Flags) -> Floats:
-            assert self.cells.sheet
-            text, titles = QGuiApplication.clipboard().text(), list(self.cells.sheet.states)
-            block = cell_edits.pasted_block(text, titles, self.cells.labels)
-            return cell_edits.pasted(values, chosen if chosen.any() else ~chosen, block)
+            sheet, text = self.cells.sheet, QGuiApplication.clipboard().text()
+            assert sheet
+            block, labels = cell_edits.pasted_block(
+                text, list(sheet.states), list(sheet.label_titles)
+            )
+            if not labels:
+                return cell_edits.pasted(values, chosen if chosen.any() else ~chosen, block)
+            values = values.copy()
+            values[sheet.rows_labelled(labels)] = block
+            return values
 
         self.change("Paste into", operation)
 
@@ -187,14 +194,19 @@ class Grid(QTableView):
         return self.cells.index(row, column + self.cells.labels)
 
     def closeEditor(self, editor: QWidget, hint: QAbstractItemDelegate.EndEditHint) -> None:
-        super().closeEditor(editor, hint)
+        """Enter and Tab move on, without opening the next cell as Qt would."""
+        hints = QAbstractItemDelegate.EndEditHint
+        super().closeEditor(editor, hints.NoHint)
         held = QGuiApplication.keyboardModifiers()
-        entered = hint == QAbstractItemDelegate.EndEditHint.SubmitModelCache
-        if entered and not held & Qt.KeyboardModifier.ControlModifier:
+        if hint in (hints.EditNextItem, hints.EditPreviousItem):
+            self._move(_Move.MoveNext if hint == hints.EditNextItem else _Move.MovePrevious)
+        elif hint == hints.SubmitModelCache and not held & Qt.KeyboardModifier.ControlModifier:
             self._step(held)
 
     def _step(self, held: Qt.KeyboardModifier) -> None:
-        move = _Move.MoveUp if held & Qt.KeyboardModifier.ShiftModifier else _Move.MoveDown
+        self._move(_Move.MoveUp if held & Qt.KeyboardModifier.ShiftModifier else _Move.MoveDown)
+
+    def _move(self, move: _Move) -> None:
         self.selectionModel().setCurrentIndex(
             self.moveCursor(move, Qt.KeyboardModifier.NoModifier),
             QItemSelectionModel.SelectionFlag.ClearAndSelect,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from PySide6.QtGui import QKeySequence
+from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QListWidget, QToolButton, QWidget
 
 from pgmstudio.ui.prompts import Dialog
@@ -31,7 +31,7 @@ class OrderedList(QListWidget):
 
 def keyed_button(symbol: str, text: str, keys: str, action: Callable[[], object]) -> QToolButton:
     tool = tool_button(symbol, f"{text} ({keys})", action, text)
-    tool.setShortcut(QKeySequence(keys))
+    QShortcut(QKeySequence(keys), tool).activated.connect(tool.click)
     return tool
 
 

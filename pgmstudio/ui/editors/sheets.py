@@ -1,13 +1,16 @@
 """A CPD laid out as rows of labels and numbers. One class for each type of CPD."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
 from pgmstudio.controller import cell_edits
 from pgmstudio.engine.core.arrays import Flags, Floats
+from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.engine.core.wording import quoted
 from pgmstudio.engine.model.cpds import (
     CPD,
     DeterministicCPD,
@@ -42,6 +45,20 @@ class Sheet(ABC):
     @abstractmethod
     def label(self, row: int, column: int) -> str: ...
 
+    def all_labels(self) -> Iterable[tuple[str, ...]]:
+        columns = range(len(self.label_titles))
+        return (tuple(self.label(row, c) for c in columns) for row in range(len(self.values)))
+
+    def rows_labelled(self, labels: Iterable[tuple[str, ...]]) -> list[int]:
+        """Pasted rows that carry labels go where the labels say, whatever their order."""
+        known = {own: row for row, own in enumerate(self.all_labels())}
+        try:
+            return [known[own] for own in labels]
+        except KeyError as error:
+            raise StudioError(
+                f"This table has no row for {quoted(', '.join(error.args[0]))}."
+            ) from None
+
     @cached_property
     def values(self) -> Floats:
         """Shape (rows, states)."""
@@ -70,6 +87,9 @@ class TableSheet(Sheet):
     def label(self, row: int, column: int) -> str:
         states = np.unravel_index(row, self.node.cpd.shape[:-1])
         return self.parents[column].states[states[column]]
+
+    def all_labels(self) -> Iterable[tuple[str, ...]]:
+        return product(*(parent.states for parent in self.parents))
 
     def _values(self) -> Floats:
         return self.node.cpd.table().reshape(-1, len(self.states))

@@ -24,6 +24,7 @@ class ModelPage(Page):
         self.item = self.document = document
         self.canvas = Canvas(document)
         self.canvas.arc_drawn.connect(self.add_arc)
+        self._counted: tuple[object, str] = (None, "")
         self._accepted_rows: dict[str, int] = {}
         self.banner = self.canvas.banner
         self.setLayout(column(self.canvas))
@@ -33,7 +34,10 @@ class ModelPage(Page):
         self.canvas.say(text, role, fleeting)
 
     def size_text(self) -> str:
-        return model_size(self.document.model)
+        model = self.document.model
+        if model.nodes is not self._counted[0]:
+            self._counted = (model.nodes, model_size(model))
+        return self._counted[1]
 
     def add_arc(self, parent: str, child: str) -> None:
         parents = (*self.document.model.nodes[child].parents, parent)

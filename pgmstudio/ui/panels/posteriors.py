@@ -9,7 +9,6 @@ from PySide6.QtWidgets import (
     QStyledItemDelegate,
     QStyleOptionViewItem,
     QTableView,
-    QToolBar,
 )
 
 from pgmstudio.controller.selection_edits import toggled
@@ -21,7 +20,7 @@ from pgmstudio.ui import theme
 from pgmstudio.ui.canvas.status import Status
 from pgmstudio.ui.editors.sheet_model import NO_INDEX, RIGHT, Index, Role
 from pgmstudio.ui.panels.base import DocumentPanel
-from pgmstudio.ui.widgets import column, tooltip
+from pgmstudio.ui.widgets import column, inline_toolbar, tooltip
 
 _TITLES = ("", "Prior", "Now")
 _NOW = 2
@@ -76,18 +75,23 @@ class _Model(QAbstractTableModel):
             )
         if state is None and role == Role.FontRole:
             return self._bold
-        if state is None and role == Role.DecorationRole and index.column() == _NOW:
+        if state is None and role == Role.DecorationRole and not index.column():
             return theme.icon("eye-outline", "accent") if name in self.watched else None
         return None
 
 
 class _Bars(QStyledItemDelegate):
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        model = index.model()
-        if isinstance(model, _Model) and (probability := model.probability(index)):
-            bar = option.rect.adjusted(0, 2, 0, -2)
+        model, option = index.model(), QStyleOptionViewItem(option)
+        assert isinstance(model, _Model)
+        if model.lines[index.row()][1] is None:
+            # A variable's name has the whole line to itself.
+            if index.column():
+                return
+            option.rect.setWidth(option.widget.width() - 12)
+        elif index.column() == _NOW and (probability := model.probability(index)):
+            bar, colours = option.rect.adjusted(0, 2, 0, -2), theme.current()
             bar.setWidth(round(bar.width() * probability))
-            colours = theme.current()
             painter.fillRect(bar, theme.mix(colours.surface, colours.accent, 0.3))
         super().paint(painter, option, index)
 
@@ -101,7 +105,7 @@ class PosteriorsPanel(DocumentPanel):
         self.table = QTableView(showGrid=False, wordWrap=False)
         self.table.setTabKeyNavigation(False)
         self.table.setModel(self.cells)
-        self.table.setItemDelegateForColumn(_NOW, _Bars(self))
+        self.table.setItemDelegate(_Bars(self))
         self.table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.table.verticalHeader().hide()
@@ -112,10 +116,7 @@ class PosteriorsPanel(DocumentPanel):
             self.table.setColumnWidth(position, self.fontMetrics().horizontalAdvance(">99.9%") + 14)
         self.table.activated.connect(self._observe)
         self._listed: object = None
-        self.tools = QToolBar(
-            iconSize=QSize(16, 16), toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon
-        )
-        self.tools.setProperty("role", "inline")
+        self.tools = inline_toolbar()
         self.setLayout(column(self.tools, self.table, gap=0))
         self.setFocusProxy(self.table)
 

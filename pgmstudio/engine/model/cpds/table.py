@@ -92,4 +92,7 @@ class TableCPD(CPD):
 
     def with_states(self, origins: StateOrigins) -> Self:
         check_table_size((*self.shape[:-1], len(origins)))
+        if (self.values == 1 / self.shape[-1]).all():
+            # Nothing has been typed yet, so nothing speaks against the new states.
+            return self.uniform((*self.shape[:-1], len(origins)))
         return type(self)(rows.with_states(self.values, origins))

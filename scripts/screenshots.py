@@ -1,0 +1,112 @@
+"""Sets the window up for each picture in the docs and saves it."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from PySide6.QtCore import QEventLoop
+from PySide6.QtGui import QFont
+from PySide6.QtWidgets import QApplication
+
+import pgmstudio as pgm
+from pgmstudio import edits
+from pgmstudio.controller.document import Document, Selection
+from pgmstudio.controller.workers import Worker
+from pgmstudio.methods import queries
+from pgmstudio.ui.editors.variable_dialog import VariableDialog
+from pgmstudio.ui.window import Window
+
+FOLDER = Path(sys.argv[1] if sys.argv[1:] else "docs/images")
+
+
+def settle(window):
+    workspace = window.workspace
+    while workspace.jobs.active or not all(d.live.settled for d in workspace.documents):
+        QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
+    for _ in range(5):
+        QApplication.processEvents()
+
+
+def show(window, model, name, selected=None):
+    for item in list(window.workspace.items):
+        window.workspace.close(item)
+    window.workspace.present(Document(model, name))
+    window.document.select(Selection((selected,) if selected else ()))
+    settle(window)
+
+
+def save(window, name, widget=None):
+    settle(window)
+    (widget or window).grab().save(str(FOLDER / f"{name}.png"))
+
+
+def sample(name):
+    return pgm.load(pgm.SAMPLES / f"{name}.json")
+
+
+def take(window):
+    asia = edits.set_evidence(sample("asia"), {"XRay": "abnormal", "Dyspnoea": "yes"})
+    asia = edits.set_colour(asia, ["Tuberculosis", "LungCancer", "Bronchitis"], "#e69f00")
+    asia = edits.set_watched(
+        edits.save_case(asia, "Breathless"), ["Tuberculosis", "LungCancer", "Bronchitis"]
+    )
+    show(window, asia, "asia.json", "Dyspnoea")
+    save(window, "studio")
+    window.workspace.analyse(
+        "Junction tree",
+        window.document,
+        lambda monitor: queries.junction_tree(sample("asia"), monitor),
+    )
+    save(window, "junction-tree")
+
+    burglary = edits.set_details(sample("burglary"), "", "")
+    draft = edits.set_table(burglary, "Alarm", [[0.99, 0.01], [0.9, 0.1], [0.7, 0.5], [0.5, 0.5]])
+    show(window, draft, "Untitled", "Alarm")
+    save(window, "tutorial-table")
+
+    called = edits.save_case(edits.set_finding(burglary, "Calls", "yes"), "Call")
+    window.commands.run("ghosts")
+    show(window, called, "Untitled", "Burglary")
+    save(window, "tutorial-evidence")
+    window.commands.run("ghosts")
+
+    both = edits.save_case(edits.set_finding(called, "Earthquake", "yes"), "Call and quake")
+    options = window.document.request.options
+    window.workspace.analyse(
+        "Cases",
+        window.document,
+        lambda monitor: queries.comparison(both, both.cases, (), options, monitor),
+    )
+    save(window, "tutorial-cases")
+
+    noisy = edits.set_cpd(burglary, "Alarm", pgm.NoisyMaxCPD.noisy_or([0.9, 0.7], 0.01))
+    noisy = edits.add_variable(
+        noisy, pgm.interval_variable("Minutes", [5, 15, 30]), position=(400, 225)
+    )
+    noisy = edits.set_table(
+        edits.add_arc(noisy, "Alarm", "Minutes"),
+        "Minutes",
+        [[0.6, 0.3, 0.08, 0.02], [0.1, 0.2, 0.3, 0.4]],
+    )
+    window.commands.run("theme_dark")
+    show(window, edits.set_finding(noisy, "Earthquake", pgm.Do("no")), "Untitled", "Alarm")
+    save(window, "tutorial-noisy-or")
+    window.commands.run("theme_light")
+    save(window, "tutorial-states", VariableDialog(window, window.document, "Minutes"))
+
+
+def main():
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    application = QApplication([])
+    application.setFont(QFont("DejaVu Sans", 9))
+    window = Window()
+    window.show()
+    take(window)
+    window.workspace.shut_down()
+    Worker.stop_all(60)
+
+
+with tempfile.TemporaryDirectory() as home:
+    os.environ["PGMSTUDIO_HOME"] = home
+    main()
