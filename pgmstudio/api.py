@@ -23,14 +23,22 @@ from pgmstudio.engine.data.writer import write_table
 from pgmstudio.engine.inference import simulation
 from pgmstudio.engine.inference.answer import Answer, Explanations, ImpossibleEvidenceError, Joint
 from pgmstudio.engine.inference.compiled import CompiledModel
-from pgmstudio.engine.learning import parameters, structure
+from pgmstudio.engine.learning import parameters, prediction, structure, validation
+from pgmstudio.engine.learning.families import FitOptions
 from pgmstudio.engine.model import edits
-from pgmstudio.engine.model.cpds import DeterministicCPD, NoisyMaxCPD, SoftmaxCPD, TableCPD, TreeCPD
+from pgmstudio.engine.model.cpds import (
+    DeterministicCPD,
+    GaussianCPD,
+    NoisyMaxCPD,
+    SoftmaxCPD,
+    TableCPD,
+    TreeCPD,
+)
 from pgmstudio.engine.model.cpds.tree import Split
 from pgmstudio.engine.model.evidence import Do, Likelihood, Not
 from pgmstudio.engine.model.network import BayesianNetwork, CycleError
 from pgmstudio.engine.model.problems import problems
-from pgmstudio.engine.model.variable import Variable, interval_variable
+from pgmstudio.engine.model.variable import Variable, continuous_variable, interval_variable
 
 __all__ = [
     "SAMPLES",
@@ -43,6 +51,7 @@ __all__ = [
     "Do",
     "Explanations",
     "FileError",
+    "GaussianCPD",
     "ImpossibleEvidenceError",
     "Joint",
     "Likelihood",
@@ -61,15 +70,21 @@ __all__ = [
     "Variable",
     "compare_cases",
     "compile",
+    "continuous_variable",
     "edits",
+    "evaluate",
     "fit",
+    "impute",
     "interval_variable",
     "learn_structure",
     "load",
+    "predict",
     "problems",
+    "rank_by_surprise",
     "read_table",
     "sample",
     "save",
+    "validate",
     "write_table",
 ]
 
@@ -112,7 +127,7 @@ def fit(
     model: BayesianNetwork, table: Table, *, monitor: Monitor = UNWATCHED, **options: Any
 ) -> BayesianNetwork:
     """The model with its tables learned from data, warning of what did not match."""
-    chosen = parameters.FitOptions.checked(**options)
+    chosen = FitOptions.checked(**options)
     fitted = parameters.fit_parameters(model, table, chosen, monitor)
     _warn(fitted.notes)
     return fitted.model
@@ -135,3 +150,49 @@ def compare_cases(
     compiled, wanted = CompiledModel(model), None if targets is None else list(targets)
     names = model.cases if cases is None else cases
     return {name: compiled.query(model.case(name), wanted, **options) for name in names}
+
+
+def predict(
+    model: BayesianNetwork, table: Table, target: str, *, monitor: Monitor = UNWATCHED
+) -> prediction.Prediction:
+    """The target's posterior in every row, warning of labels that the model does not know."""
+    predicted = prediction.predict(model, table, target, monitor)
+    _warn(predicted.notes)
+    return predicted
+
+
+def impute(model: BayesianNetwork, table: Table, *, monitor: Monitor = UNWATCHED) -> Table:
+    """The table with its blanks filled in."""
+    filled = prediction.impute(model, table, monitor)
+    _warn(filled.notes)
+    return filled
+
+
+def rank_by_surprise(
+    model: BayesianNetwork, table: Table, *, monitor: Monitor = UNWATCHED
+) -> Table:
+    """The rows, the least probable first."""
+    ranked = prediction.rank_by_surprise(model, table, monitor)
+    _warn(ranked.notes)
+    return ranked
+
+
+def evaluate(
+    table: Table, target: str, *, monitor: Monitor = UNWATCHED, **options: Any
+) -> validation.Validation:
+    """Cross-validate :func:`learn_structure`."""
+    chosen = validation.EvaluateOptions.checked(target=target, **options)
+    return validation.evaluate(table, chosen, monitor)
+
+
+def validate(
+    model: BayesianNetwork,
+    table: Table,
+    target: str,
+    *,
+    monitor: Monitor = UNWATCHED,
+    **options: Any,
+) -> validation.Validation:
+    """Cross-validate :func:`fit`."""
+    chosen = validation.ValidateOptions.checked(target=target, **options)
+    return validation.validate(model, table, chosen, monitor)

@@ -1,4 +1,17 @@
 """The command line. Never imports Qt."""
 
 #: Known here so that the window can start without importing the commands.
-COMMANDS = ("info", "query", "convert", "data", "learn", "fit", "sample")
+COMMANDS = (
+    "info",
+    "query",
+    "convert",
+    "data",
+    "learn",
+    "fit",
+    "sample",
+    "predict",
+    "impute",
+    "surprise",
+    "evaluate",
+    "validate",
+)

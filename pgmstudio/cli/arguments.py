@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Container
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn, TypeVar
 
@@ -9,9 +10,11 @@ from pgmstudio.cli.terminal import tell
 from pgmstudio.engine import formats
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.monitor import Monitor
+from pgmstudio.engine.core.numbers import typed_number
 from pgmstudio.engine.core.options import Options, option_fields
-from pgmstudio.engine.core.wording import listing
+from pgmstudio.engine.core.wording import listing, quoted
 from pgmstudio.engine.data.options import ImportOptions
+from pgmstudio.engine.data.table import KINDS
 from pgmstudio.engine.model.network import BayesianNetwork
 
 if TYPE_CHECKING:
@@ -48,9 +51,18 @@ def chosen(arguments: argparse.Namespace, options: type[_Options]) -> _Options:
     return options.checked(**{name: value for name, value in values.items() if value is not None})
 
 
-def add_table(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("table", metavar="TABLE", type=Path, help="a table such as a CSV file")
+def add_table(parser: argparse.ArgumentParser, for_model: bool = False) -> None:
+    parser.add_argument("table", metavar="TABLE", type=Path, help="a CSV, Excel or Parquet file")
     add_options(parser, ImportOptions, "reading the table")
+    group = parser.add_argument_group("columns (each may be repeated)")
+    flags = [
+        ("--role", "COLUMN=ROLE", f"one of {listing(KINDS, last='or')}"),
+        ("--cuts", "COLUMN=X:Y:...", "bin a numeric column at these numbers"),
+        ("--column", "COLUMN=VARIABLE", "the model variable that a column stands for"),
+        ("--label", "COLUMN=LABEL=STATE", "the state that a label stands for"),
+    ]
+    for flag, form, text in flags[: 4 if for_model else 2]:
+        group.add_argument(flag, action="append", default=[], metavar=form, help=text)
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
@@ -71,7 +83,28 @@ def load_table(arguments: argparse.Namespace, monitor: Monitor) -> "Table":
     table = read_table(arguments.table, chosen(arguments, ImportOptions), monitor)
     for note in table.notes:
         tell("note", note)
+    for text in arguments.role:
+        table = table.with_role(*_split(text, [column.name for column in table.columns]))
+    for text in arguments.cuts:
+        name, numbers = _split(text, [column.name for column in table.columns])
+        cuts = [typed_number(part) for part in numbers.split(":" if ":" in numbers else ",")]
+        if None in cuts:
+            raise StudioError(f"Cuts are written {name}=20:28:38, not {quoted(text)}.")
+        table = table.with_cuts(name, (cut for cut in cuts if cut is not None))
+    for text in getattr(arguments, "column", ()):
+        table = table.matched(*_split(text, [column.name for column in table.columns]))
+    for text in getattr(arguments, "label", ()):
+        name, rest = _split(text, [column.name for column in table.columns])
+        table = table.matched(name, labels=dict([_split(rest, table.column(name).spellings)]))
     return table
+
+
+def _split(text: str, known: Container[str]) -> tuple[str, str]:
+    """At the ``=`` that leaves a known name on its left, or else at the first."""
+    cuts = [(text[:i], text[i + 1 :]) for i, character in enumerate(text) if character == "="]
+    if not cuts:
+        raise StudioError(f"{quoted(text)} needs an = between its parts.")
+    return next((cut for cut in cuts if cut[0] in known), cuts[0])
 
 
 def store_model(model: BayesianNetwork, path: Path) -> list[str]:

@@ -23,8 +23,10 @@ _OUTPUT_HELP = {"model": "save the model here", "table": "write the CSV here ins
 def register(add: Callable[[str, str], arguments.Parser]) -> None:
     for method in METHODS.values():
         parser = add(method.command, method.summary)
-        for need in method.needs:
-            {"model": arguments.add_model, "table": arguments.add_table}[need](parser)
+        if "model" in method.needs:
+            arguments.add_model(parser)
+        if "table" in method.needs:
+            arguments.add_table(parser, for_model="model" in method.needs)
         if method.output:
             parser.add_argument(
                 "-o",

@@ -73,7 +73,7 @@ def pasted_block(
     if not rows:
         raise StudioError("The clipboard holds no numbers.")
     width, labels, label_columns = max(map(len, rows)), [], len(label_titles)
-    if width - label_columns in (len(titles), len(titles) + 1) and width > len(titles):
+    if width - label_columns in range(len(titles), len(titles) + 3) and width > len(titles):
         labels = [tuple(row[:label_columns]) for row in rows if label_columns]
         rows = [row[label_columns : label_columns + len(titles)] for row in rows]
         width = len(titles)

@@ -48,6 +48,8 @@ class Job(QObject):
         self.state = JobState.WAITING
         self.fraction: float | None = None
         self.message = ""
+        #: The latest provisional result.
+        self.partial: object = None
         self._pending: tuple[Callable[[Monitor], Any], Callable[[Any], object]] | None
         self._pending = (work, deliver)
         self._worker: Worker | None = None
@@ -61,6 +63,7 @@ class Job(QObject):
         assert self._pending
         self._worker = Worker(self._pending[0])
         self._worker.progressed.connect(self._progressed)
+        self._worker.advanced.connect(self._advanced)
         self._worker.succeeded.connect(self._succeeded)
         self._worker.failed.connect(self._failed)
         self.state, self._started = JobState.RUNNING, time.monotonic()
@@ -76,6 +79,10 @@ class Job(QObject):
 
     def _progressed(self, fraction: float | None, message: str) -> None:
         self.fraction, self.message = fraction, message
+        self.changed.emit()
+
+    def _advanced(self, partial: object) -> None:
+        self.partial = partial
         self.changed.emit()
 
     def _succeeded(self, result: object) -> None:

@@ -39,6 +39,11 @@ class LiveInference(QObject):
         return self.current is not None and self.current.final
 
     @property
+    def imminent(self) -> bool:
+        """``changed`` will follow within a moment, so a repaint can wait for it."""
+        return self._patience.isActive()
+
+    @property
     def stale(self) -> bool:
         """The beliefs on show have been out of date for long enough to say so."""
         return self.current is None and not self._patience.isActive()

@@ -8,18 +8,18 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from pgmstudio.controller import layout
+from pgmstudio.controller import layout, tables
 from pgmstudio.controller.document import Document, Stamp, stamp_of
 from pgmstudio.controller.jobs import Job, JobQueue
 from pgmstudio.controller.preferences import Preferences
 from pgmstudio.controller.recovery import Recovery
+from pgmstudio.controller.tables import OpenTable, Reading
 from pgmstudio.engine import formats
 from pgmstudio.engine.core.bundled import SAMPLES
 from pgmstudio.engine.core.files import extension
 from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.core.options import Options
 from pgmstudio.engine.data.options import ImportOptions
-from pgmstudio.engine.data.table import Table
 from pgmstudio.engine.data.writer import write_table
 from pgmstudio.engine.formats.opened import Opened
 from pgmstudio.engine.inference.options import QueryOptions
@@ -27,13 +27,6 @@ from pgmstudio.engine.model.edits import free_name
 from pgmstudio.engine.model.network import BayesianNetwork
 from pgmstudio.methods.method import Method
 from pgmstudio.methods.results import Block, DataBlock, ModelBlock, NoteBlock, Result, warnings
-
-
-@dataclass(eq=False)
-class OpenTable:
-    table: Table
-    name: str
-    path: Path | None = None
 
 
 @dataclass(eq=False)
@@ -71,7 +64,7 @@ class Workspace(QObject):
 
     @property
     def tables(self) -> list[OpenTable]:
-        return [item for item in self.items if isinstance(item, OpenTable)]
+        return [i for i in self.items if isinstance(i, OpenTable) and i.table.columns]
 
     def new_model(self) -> Document:
         document = Document(BayesianNetwork(), self._free_name("Untitled"))
@@ -138,6 +131,18 @@ class Workspace(QObject):
             queued=False,
         )
 
+    def reread(self, item: OpenTable, options: ImportOptions) -> None:
+        """Read a table's file again; the latest request wins."""
+        assert item.source
+        title = f"Reading {item.source}"
+        earlier = [job for job in self.jobs.active if job.title == title]
+        for job in earlier:
+            job.cancel()
+        if earlier or options != item.options:
+            self.jobs.submit(
+                title, partial(tables.read, item.source, options), item.show, queued=False
+            )
+
     def save(self, document: Document, path: Path) -> None:
         document.save(path)
         self.recovery.save()
@@ -194,15 +199,17 @@ class Workspace(QObject):
             self.present(item)
         return bool(already)
 
-    def _opened(self, path: Path, stamp: Stamp, content: Opened | Table) -> None:
+    def _opened(self, path: Path, stamp: Stamp, content: Opened | Reading) -> None:
         if self._bring_forward(path):
             return
         # A sample opens as a copy, so that saving never changes the installed one.
         own_path = None if path.resolve().parent == SAMPLES else path.resolve()
         if own_path:
             self.preferences.remember_file(own_path)
-        if isinstance(content, Table):
-            self.present(OpenTable(content, path.name, own_path), warnings(content.notes))
+        if isinstance(content, Reading):
+            item = OpenTable(content.table, path.name, path.resolve(), own_path)
+            item.show(content)
+            self.present(item)
         else:
             document = Document(content.model, path.name, own_path)
             document.stamp = stamp if own_path else None
@@ -222,6 +229,8 @@ class Workspace(QObject):
             and document.model.nodes is started_from.nodes
         )
         notes = result.of_kind(NoteBlock)
+        if any(not isinstance(b, ModelBlock | DataBlock | NoteBlock) for b in result.blocks):
+            self.present(OpenResult(result, self._free_name(method.title)))
         for made in result.of_kind(ModelBlock):
             if made.replaces_input and document and untouched:
                 document.apply(method.title, replace(document.model, nodes=made.model.nodes))
@@ -231,8 +240,6 @@ class Workspace(QObject):
                 self.present(Document(made.model, name, saved=False), notes)
         for data in result.of_kind(DataBlock):
             self.present(OpenTable(data.table, self._free_name(data.table.name)), notes)
-        if not result.of_kind(ModelBlock) and not result.of_kind(DataBlock):
-            self.present(OpenResult(result, self._free_name(method.title)))
 
 
 def _read_model(path: Path, monitor: Monitor) -> Opened:
@@ -241,10 +248,8 @@ def _read_model(path: Path, monitor: Monitor) -> Opened:
     return replace(opened, model=model if extension(path) == ".json" else layout.spread_out(model))
 
 
-def _read_table(path: Path, monitor: Monitor) -> Table:
-    from pgmstudio.engine.data.reader import read_table
-
-    return read_table(path, ImportOptions(), monitor)
+def _read_table(path: Path, monitor: Monitor) -> Reading:
+    return tables.read(path, tables.remembered_options(path), monitor)
 
 
 def _laid_out(result: Result, monitor: Monitor) -> Result:

@@ -1,5 +1,6 @@
 """Answers to queries, as result blocks."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from itertools import product
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 from pgmstudio.engine.core.wording import listing, probability_from_log
 from pgmstudio.engine.inference.answer import Answer, Explanations, Joint, Provenance
 from pgmstudio.methods.results import Block, Cell, NoteBlock, Result, TableBlock, warnings
+
+MOMENTS = ("mean", "deviation")
 
 _DIAGNOSTICS = {
     "samples": "{:,} samples",
@@ -36,14 +39,28 @@ def provenance_summary(provenance: Provenance) -> dict[str, Any]:
     }
 
 
+def numbers_of(answer: Answer) -> dict[str, Mapping[str, float]]:
+    """The posteriors, and for each continuous variable its mean and deviation."""
+    moments = {
+        n: dict(zip(MOMENTS, (d.mean, d.deviation), strict=True))
+        for n, d in answer.densities.items()
+    }
+    return {**answer.posteriors, **moments}
+
+
 def posterior_table(answer: Answer) -> TableBlock:
     errors = answer.standard_errors
     rows: list[list[Cell]] = [
-        [name, state, probability, *([errors[name][state]] if errors else [])]
-        for name, posterior in answer.posteriors.items()
-        for state, probability in posterior.items()
+        [name, state, value, *([errors.get(name, {}).get(state)] if errors else [])]
+        for name, values in numbers_of(answer).items()
+        for state, value in values.items()
     ]
-    header = ["Variable", "State", "Probability", *(["Standard error"] if errors else [])]
+    header = [
+        "Variable",
+        "State",
+        "Value" if answer.densities else "Probability",
+        *(["Standard error"] if errors else []),
+    ]
     return TableBlock("", header, rows)
 
 
@@ -73,6 +90,7 @@ def describe_answer(answer: Answer) -> Result:
         **provenance_summary(answer),
         "log_evidence": answer.log_evidence,
         "posteriors": dict(answer.posteriors),
+        "densities": {n: own for n, own in numbers_of(answer).items() if n in answer.densities},
         "standard_errors": answer.standard_errors,
         "unanswered": answer.unanswered,
     }

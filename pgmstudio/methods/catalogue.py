@@ -1,5 +1,9 @@
 """Every method that runs as a long job."""
 
 from pgmstudio.methods.learning import FIT, LEARN, SAMPLE
+from pgmstudio.methods.using import EVALUATE, IMPUTE, PREDICT, SURPRISE, VALIDATE
 
-METHODS = {method.command: method for method in (LEARN, FIT, SAMPLE)}
+METHODS = {
+    method.command: method
+    for method in (LEARN, FIT, SAMPLE, PREDICT, IMPUTE, SURPRISE, EVALUATE, VALIDATE)
+}

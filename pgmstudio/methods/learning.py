@@ -1,14 +1,27 @@
 """From data to a model, and from a model to data."""
 
+import numpy as np
+
 from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.core.wording import counted
 from pgmstudio.engine.data.table import Table
 from pgmstudio.engine.inference.simulation import SampleOptions, sample
-from pgmstudio.engine.learning.parameters import FitOptions, fit_parameters
+from pgmstudio.engine.learning.em import Trace
+from pgmstudio.engine.learning.families import FitOptions
+from pgmstudio.engine.learning.parameters import fit_parameters
 from pgmstudio.engine.learning.structure import LearnOptions, learn_structure
 from pgmstudio.engine.model.network import BayesianNetwork
 from pgmstudio.methods.method import Method
-from pgmstudio.methods.results import DataBlock, ModelBlock, NoteBlock, Result, warnings
+from pgmstudio.methods.results import (
+    Block,
+    Curve,
+    CurveBlock,
+    DataBlock,
+    ModelBlock,
+    NoteBlock,
+    Result,
+    warnings,
+)
 
 
 def _learn(table: Table, options: LearnOptions, monitor: Monitor) -> Result:
@@ -30,13 +43,34 @@ def _learn(table: Table, options: LearnOptions, monitor: Monitor) -> Result:
     return Result([ModelBlock(model), NoteBlock(text), *warnings(learned.notes)], summary)
 
 
+def trace_block(trace: Trace) -> CurveBlock:
+    curves = [
+        Curve(
+            f"Start {number}" * (len(trace.runs) > 1),
+            np.arange(len(run), dtype=np.float64),
+            np.array(run),
+        )
+        for number, run in enumerate(trace.runs, 1)
+    ]
+    return CurveBlock("Progress", "Step", trace.measure, curves)
+
+
 def _fit(model: BayesianNetwork, table: Table, options: FitOptions, monitor: Monitor) -> Result:
     fitted = fit_parameters(model, table, options, monitor)
-    text = f"Fitted the tables to {counted(fitted.rows_used, 'row')}."
-    return Result(
-        [ModelBlock(fitted.model, replaces_input=True), NoteBlock(text), *warnings(fitted.notes)],
-        {"rows_used": fitted.rows_used, "method": options.method},
-    )
+    text = f"Fitted the tables to {counted(fitted.rows_used, 'row')}"
+    blocks: list[Block] = [ModelBlock(fitted.model, replaces_input=True)]
+    if fitted.trace:
+        text += f" by EM; log likelihood {fitted.log_likelihood:,.1f}"
+        blocks.append(trace_block(fitted.trace))
+    summary = {
+        "rows_used": fitted.rows_used,
+        "method": options.method,
+        "converged": fitted.converged,
+        "log_likelihood": fitted.log_likelihood,
+        "objectives": fitted.trace.runs if fitted.trace else (),
+        "seed": options.seed,
+    }
+    return Result([*blocks, NoteBlock(f"{text}."), *warnings(fitted.notes)], summary)
 
 
 def _sample(model: BayesianNetwork, options: SampleOptions, monitor: Monitor) -> Result:

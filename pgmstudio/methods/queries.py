@@ -13,9 +13,11 @@ from pgmstudio.engine.inference.walkthrough import Scope
 from pgmstudio.engine.model.evidence import Evidence, describe
 from pgmstudio.engine.model.network import BayesianNetwork
 from pgmstudio.methods.answers import (
+    MOMENTS,
     describe_answer,
     describe_explanations,
     describe_joint,
+    numbers_of,
     verdict,
 )
 from pgmstudio.methods.results import Block, Cell, NoteBlock, Result, TableBlock, TreeBlock
@@ -32,7 +34,7 @@ def posteriors(
     answer = CompiledModel(model).query(
         model.evidence, targets or None, monitor=monitor, **options.values
     )
-    if targets or not answer.posteriors:
+    if targets or not numbers_of(answer):
         for name, reason in answer.unanswered.items():
             raise StudioError(f"{name} has no answer: {reason}")
     return describe_answer(answer)
@@ -138,9 +140,9 @@ def comparison(
         findings = listing(describe(name, finding) for name, finding in evidence.items())
         blocks.append(NoteBlock(f"{title}: {findings or 'no findings'}. {verdict(answer)}."))
     rows: list[list[Cell]] = []
-    first, *others = (answer.posteriors for answer in answers.values())
+    first, *others = map(numbers_of, answers.values())
     for name in targets or model.nodes:
-        for state in model.variable(name).states:
+        for state in model.variable(name).states or MOMENTS:
             base = first.get(name, {}).get(state)
             row: list[Cell] = [name, state, base]
             for value in (other.get(name, {}).get(state) for other in others):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
+from pgmstudio.engine.core.arrays import Floats
 from pgmstudio.engine.core.files import write_atomically
 from pgmstudio.engine.data.table import Table
 from pgmstudio.engine.data.writer import rows_as_text, separator_for
@@ -57,7 +58,26 @@ class TreeBlock:
     edge_labels: Sequence[str]
 
 
-Block = NoteBlock | TableBlock | ModelBlock | DataBlock | TreeBlock
+@dataclass(frozen=True)
+class Curve:
+    label: str
+    x: Floats
+    y: Floats
+    #: Mark each point.
+    points: bool = False
+
+
+@dataclass(frozen=True)
+class CurveBlock:
+    title: str
+    x_title: str
+    y_title: str
+    curves: Sequence[Curve]
+    #: Both axes run from 0 to 1, with the line y = x for reference.
+    diagonal: bool = False
+
+
+Block = NoteBlock | TableBlock | ModelBlock | DataBlock | TreeBlock | CurveBlock
 _Block = TypeVar("_Block")
 
 

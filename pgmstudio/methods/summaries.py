@@ -1,7 +1,10 @@
 """What a model or a table holds, as result blocks."""
 
+import numpy as np
+
+from pgmstudio.engine.core.numbers import shortest
 from pgmstudio.engine.core.wording import counted, listing
-from pgmstudio.engine.data.table import Table
+from pgmstudio.engine.data.table import Column, Table
 from pgmstudio.engine.model.network import BayesianNetwork
 from pgmstudio.engine.model.problems import problems
 from pgmstudio.methods.results import Block, Cell, NoteBlock, Result, TableBlock, warnings
@@ -18,7 +21,10 @@ def table_size(table: Table) -> str:
 
 def describe_model(model: BayesianNetwork) -> Result:
     faults = [str(problem) for problem in problems(model)]
-    rows = [(n, ", ".join(d.variable.states), ", ".join(d.parents)) for n, d in model.nodes.items()]
+    rows = [
+        (n, ", ".join(d.variable.states) or "(continuous)", ", ".join(d.parents))
+        for n, d in model.nodes.items()
+    ]
     blocks: list[Block] = [
         NoteBlock(f"{model.name or 'Bayesian network'}: {model_size(model)}"),
         *([NoteBlock(model.description)] if model.description else []),
@@ -28,7 +34,10 @@ def describe_model(model: BayesianNetwork) -> Result:
     summary = {
         "kind": model.kind,
         "name": model.name,
-        "variables": [{"name": v.name, "states": v.states} for v in model.variables],
+        "variables": [
+            {"name": v.name, "states": v.states, **({"continuous": True} if v.continuous else {})}
+            for v in model.variables
+        ],
         "edges": model.edges,
         "parameters": model.parameters,
         "problems": faults,
@@ -42,7 +51,14 @@ def describe_table(table: Table) -> Result:
     columns = []
     for column in table.columns:
         states = column.states if column.kind == "categorical" else ()
-        rows.append((column.name, column.kind, column.missing, column.reason or listing(states)))
+        rows.append(
+            (
+                column.name,
+                column.kind,
+                column.missing,
+                column.reason or listing(states) or _range(column),
+            )
+        )
         columns.append(
             {"name": column.name, "kind": column.kind, "missing": column.missing, "states": states}
         )
@@ -51,3 +67,9 @@ def describe_table(table: Table) -> Result:
         TableBlock("", ("Column", "Kind", "Missing", "States, or why it is left out"), rows),
     ]
     return Result(blocks, {"rows": table.rows, "columns": columns, "notes": table.notes})
+
+
+def _range(column: Column) -> str:
+    low, high = np.nanmin(column.spelled_numbers), np.nanmax(column.spelled_numbers)
+    cuts = f", cut at {listing(map(shortest, column.cuts))}" if column.cuts else ""
+    return f"from {low:.6g} to {high:.6g}{cuts}"

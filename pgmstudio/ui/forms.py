@@ -1,5 +1,6 @@
 """A form generated from a method's typed options."""
 
+from collections.abc import Sequence
 from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import Signal
@@ -8,7 +9,15 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QWid
 from pgmstudio.engine.core.numbers import shortest, typed_number
 from pgmstudio.engine.core.options import OptionField, Options, option_fields
 from pgmstudio.ui.theme import icon
-from pgmstudio.ui.widgets import STRETCH, column, holder, row, tool_button, tooltip
+from pgmstudio.ui.widgets import (
+    STRETCH,
+    column,
+    holder,
+    row,
+    searchable_choice,
+    tool_button,
+    tooltip,
+)
 
 _Options = TypeVar("_Options", bound=Options)
 
@@ -18,7 +27,7 @@ class OptionsForm(QWidget, Generic[_Options]):
 
     edited = Signal()
 
-    def __init__(self, values: _Options) -> None:
+    def __init__(self, values: _Options, folds: bool = True) -> None:
         super().__init__()
         self._kind = type(values)
         self.inputs: dict[str, QWidget] = {}
@@ -27,7 +36,7 @@ class OptionsForm(QWidget, Generic[_Options]):
         for field in option_fields(self._kind):
             widget = self.inputs[field.name] = self._input(field, getattr(values, field.name))
             widget.setToolTip(tooltip(field.description))
-            (self.main if field.main else folded).addRow(field.title, widget)
+            (self.main if field.main or not folds else folded).addRow(field.title, widget)
         self._folded = holder(folded)
         self.more = tool_button("chevron-right", "", self._unfold, "More options")
         self.setLayout(column(self.main, row(self.more, STRETCH), self._folded))
@@ -39,6 +48,15 @@ class OptionsForm(QWidget, Generic[_Options]):
         """Raises ``StudioError`` for a value that is out of bounds."""
         return self._kind.checked(**{f.name: self._value(f) for f in option_fields(self._kind)})
 
+    def offer(self, source: str, names: Sequence[str]) -> None:
+        """List names in the fields that take one from this input, ``table`` or ``model``."""
+        for field in option_fields(self._kind):
+            if field.names == source and isinstance(choice := self.inputs[field.name], QComboBox):
+                typed = choice.currentText()
+                choice.clear()
+                choice.addItems(names)
+                choice.setCurrentIndex(names.index(typed) if typed in names else -1)
+
     def _input(self, field: OptionField, value: Any) -> QWidget:
         if field.choices:
             choice = QComboBox()
@@ -46,12 +64,15 @@ class OptionsForm(QWidget, Generic[_Options]):
             choice.setCurrentText(value)
             choice.currentIndexChanged.connect(self.edited)
             return choice
+        if field.names:
+            return searchable_choice([value])
         if field.kind is bool:
             box = QCheckBox()
             box.setChecked(value)
             box.toggled.connect(self.edited)
             return box
         line = QLineEdit(shortest(value) if field.kind is float else str(value))
+        line.setCursorPosition(0)
         line.editingFinished.connect(self.edited)
         return line
 

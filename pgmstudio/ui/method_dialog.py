@@ -3,11 +3,15 @@
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from pgmstudio.controller.document import Document
+from pgmstudio.controller.tables import OpenTable
 from pgmstudio.controller.workspace import Item, Workspace
+from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.engine.core.options import option_fields
 from pgmstudio.methods.method import Method
+from pgmstudio.ui.data.matching_dialog import MatchingDialog, matching_summary
 from pgmstudio.ui.forms import OptionsForm
 from pgmstudio.ui.prompts import Dialog
-from pgmstudio.ui.widgets import label
+from pgmstudio.ui.widgets import STRETCH, button, label, row
 
 
 class MethodDialog(Dialog):
@@ -26,13 +30,42 @@ class MethodDialog(Dialog):
             choice.addItems([item.name for item in items])
             choice.setCurrentIndex(items.index(current) if current in items else len(items) - 1)
             self.form.main.insertRow(position, need.capitalize(), choice)
+            choice.currentIndexChanged.connect(self._inputs_changed)
+        self.matching = label(role="muted")
+        if len(method.needs) == 2:
+            self.form.main.insertRow(
+                2, "", row(self.matching, STRETCH, button("Match…", self._match))
+            )
         self.set_body(label(method.summary, "muted", wrap=True), self.form)
+        self._inputs_changed()
 
-    def commit(self) -> None:
+    def _inputs(self) -> tuple[Document | None, OpenTable | None]:
         chosen = {need: choice.currentIndex() for need, choice in self._choices.items()}
-        self._workspace.run(
-            self._method,
-            self.form.values(),
+        return (
             self._documents[chosen["model"]] if "model" in chosen else None,
             self._tables[chosen["table"]] if "table" in chosen else None,
         )
+
+    def _inputs_changed(self) -> None:
+        document, item = self._inputs()
+        if document:
+            self.form.offer("model", list(document.model.nodes))
+        if item:
+            self.form.offer("table", [own.name for own in item.table.columns if not own.reason])
+        if document and item:
+            self.attempt(
+                lambda: self.matching.setText(matching_summary(document.model, item.table))
+            )
+
+    def _match(self) -> None:
+        document, item = self._inputs()
+        if document and item and document.model.nodes:
+            MatchingDialog(self, document.model, item).run()
+            self._inputs_changed()
+
+    def commit(self) -> None:
+        options = self.form.values()
+        for field in option_fields(type(options)):
+            if field.names and field.main and not getattr(options, field.name):
+                raise StudioError(f"Choose the {field.title.lower()}.")
+        self._workspace.run(self._method, options, *self._inputs())

@@ -9,7 +9,8 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplicat
 from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QTabBar, QTabWidget
 
 from pgmstudio.controller.document import Document, Selection, stamp_of
-from pgmstudio.controller.workspace import Item, OpenTable, Workspace
+from pgmstudio.controller.tables import OpenTable
+from pgmstudio.controller.workspace import Item, Workspace
 from pgmstudio.engine.model.problems import Problem
 from pgmstudio.methods.results import NoteBlock
 from pgmstudio.ui import theme
@@ -148,7 +149,8 @@ class Window(QMainWindow):
 
     def _make_page(self, item: Item) -> Page:
         if isinstance(item, OpenTable):
-            return DataPage(item, partial(self.commands.run, "learn"))
+            item.changed.connect(self.refresh)
+            return DataPage(item, self.commands.run, partial(self.workspace.reread, item))
         if not isinstance(item, Document):
             return ResultPage(item)
         page = ModelPage(item)

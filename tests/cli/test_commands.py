@@ -126,3 +126,38 @@ def test_the_python_interface_and_the_commands_import_no_qt():
         "import sys, pgmstudio, pgmstudio.cli.main; pgmstudio.load; print('PySide6' in sys.modules)"
     )
     assert run_python("-c", script).stdout == "False\n"
+
+
+def test_predict_impute_surprise_and_cross_validation(command, tmp_path):
+    rows, out = tmp_path / "rows.csv", tmp_path / "out.csv"
+    command("sample", BURGLARY, "-n", 600, "--blanks", 0.1, "-o", rows)
+    assert command.json("fit", BURGLARY, rows, "-o", tmp_path / "m.json")["converged"]
+    command("predict", BURGLARY, rows, "--target", "Alarm", "-o", out)
+    assert out.read_text().splitlines()[0].endswith("Alarm_predicted,P(Alarm=yes),P(Alarm=no)")
+    command("impute", BURGLARY, rows, "-o", out)
+    assert [column["missing"] for column in command.json("data", out)["columns"]] == [0] * 4
+    assert command("surprise", BURGLARY, rows).out.startswith("row,surprise_bits")
+    for arguments in (["evaluate", rows], ["validate", BURGLARY, rows]):
+        found = command.json(*arguments, "--target", "Alarm", "--folds", 4)
+        assert (
+            found["accuracy"] > 0.85 and 0 < found["log_loss"] < 0.4 and found["auc"]["yes"] > 0.9
+        )
+    assert "Choose the target" in command.error("evaluate", rows)
+
+
+def test_roles_cuts_and_matching_by_flag(command, write, tmp_path):
+    path = write(
+        "t.csv", "call,age,n\n" + "".join(f"{i % 2},{i * 1.5},{1 + i % 2 * 2}\n" for i in range(40))
+    )
+    command("learn", path, "--role", "n=weight", "--cuts", "age=20:30", "-o", tmp_path / "m.json")
+    assert pgm.load(tmp_path / "m.json").variable("age").bounds[1:3] == (20, 30)
+    assert command.json("query", tmp_path / "m.json")["posteriors"]["call"]["1"] == pytest.approx(
+        0.75, abs=0.01
+    )
+    matching = ["--column", "call=Calls", "--label", "call=1=yes", "--label", "call=0=no"]
+    command(
+        "predict", BURGLARY, path, "--target", "Burglary", *matching, "-o", tmp_path / "out.csv"
+    )
+    assert pgm.read_table(tmp_path / "out.csv").column("P(Burglary=yes)").numbers[
+        1
+    ] == pytest.approx(0.6702, abs=1e-4)

@@ -10,9 +10,16 @@ from msgspec import Meta
 from pgmstudio.engine.core.errors import StudioError, unknown_name
 
 
-def option(title: str, description: str, *, main: bool = False, **bounds: Any) -> Meta:
-    """Describe an option. A form shows the ``main`` ones and folds the rest away."""
-    return Meta(title=title, description=description, extra={"main": main}, **bounds)
+def option(
+    title: str, description: str, *, main: bool = False, names: str = "", **bounds: Any
+) -> Meta:
+    """Describe an option. A form shows the ``main`` ones and folds the rest away.
+
+    With ``names`` set to ``table`` or ``model``, it offers that input's columns or variables.
+    """
+    return Meta(
+        title=title, description=description, extra={"main": main, "names": names}, **bounds
+    )
 
 
 Seed = Annotated[int, option("Seed", "The same seed gives the same result.", ge=0, le=2**31 - 1)]
@@ -29,6 +36,7 @@ class OptionField:
     low: float | None
     high: float | None
     main: bool
+    names: str
 
     def checked(self, value: Any) -> Any:
         if self.choices:
@@ -39,7 +47,9 @@ class OptionField:
             plain = value.item() if hasattr(value, "item") else value
             value = msgspec.convert(plain, self.kind, strict=False)
         except msgspec.ValidationError:
-            wanted = {int: "a whole number", float: "a number", bool: "true or false"}[self.kind]
+            wanted = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}[
+                self.kind
+            ]
             raise StudioError(f"{self.title} must be {wanted}, not {value!r}.") from None
         if self.low is not None and self.high is not None and not self.low <= value <= self.high:
             raise StudioError(f"{self.title} must be from {self.low:,} to {self.high:,}.")
@@ -78,7 +88,7 @@ def option_fields(options: type) -> tuple[OptionField, ...]:
                 choices=choices,
                 low=meta.ge,
                 high=meta.le,
-                main=meta.extra["main"],
+                **meta.extra,
             )
         )
     return tuple(fields)

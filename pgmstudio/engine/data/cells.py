@@ -27,6 +27,7 @@ _ORDINAL_WORDS = (
     "no false none never zero absent low small mild slight normal medium moderate "
     "high large severe always yes true present"
 ).split()
+_FULL_WIDTH = [chr(ord(plain) + 0xFEE0) for plain in "0123456789."]
 _GENOTYPE = re.compile(r"(?:([a-z])[/|]?\1[ ;]?)+")
 
 
@@ -40,7 +41,8 @@ def as_numbers(cells: pl.Series, decimal_mark: str) -> Floats:
     """NaN where a cell is no number in this convention. ``007`` is a label, not a number."""
     mark, group = (r"\.", r"[,'\s]") if decimal_mark == "." else (",", r"[.'\s]")
     whole = rf"(?:0|[1-9]\d*|[1-9]\d{{0,2}}(?:{group}\d{{3}})+)"
-    bare = cells.str.strip_chars("$€£% \xa0").str.replace("−", "-", literal=True)
+    bare = cells.str.replace_many(_FULL_WIDTH, list("0123456789."))
+    bare = bare.str.strip_chars("$€£% \xa0").str.replace("−", "-", literal=True)
     valid = bare.str.contains(rf"^[-+]?(?:{whole}(?:{mark}\d*)?|{mark}\d+)(?:[eE][-+]?\d+)?$")
     plain = bare.str.replace_all(group, "").str.replace(",", ".", literal=True)
     numbers = plain.cast(float, strict=False).to_numpy()

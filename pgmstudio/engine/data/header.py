@@ -10,6 +10,7 @@ import polars as pl
 from pgmstudio.engine.core.errors import FileError
 from pgmstudio.engine.core.wording import counted, listing, quoted
 from pgmstudio.engine.data.cells import NUMBER_LIKE, TIME_LIKE
+from pgmstudio.engine.data.limits import check_shape
 from pgmstudio.engine.data.options import ImportOptions
 
 _SAMPLE_ROWS = 1000
@@ -17,6 +18,7 @@ _SAMPLE_COLUMNS = 300
 _MOST_TITLE_ROWS = 30
 
 _Row = Sequence[str | None]
+_TOTAL = re.compile(r"(?i)(grand |sub)?(totals?|sum|summe|gesamt|mean|average):?")
 _VALUE = re.compile(f"{NUMBER_LIKE}|{TIME_LIKE}")
 
 
@@ -53,11 +55,12 @@ def find_table(cells: pl.DataFrame, options: ImportOptions, notes: list[str]) ->
     if options.header == "yes" or (options.header == "auto" and _is_header(sample, missing)):
         names, cells = cells.row(0), cells[1:]
         cells = _without_repeats(cells, names, notes)
+        cells = _without_units(cells, sample, missing, notes)
         if _lacks_row_name_header(names, cells):
             names = [None, *names[:-1]]
     elif options.header == "auto":
         notes.append("The first row looks like data, so the columns are numbered.")
-    cells = _without_footnotes(cells, missing, notes)
+    cells = _without_totals(_without_footnotes(cells, missing, notes), notes)
     if cells.is_empty():
         raise FileError("there are no rows under the header.")
     kept = [(n, c) for n, c in zip(names, cells, strict=True) if n or c.null_count() < len(c)]
@@ -182,10 +185,47 @@ def _without_footnotes(cells: pl.DataFrame, missing: set[str], notes: list[str])
     alone = cells.select(pl.all_horizontal(pl.all().exclude(cells.columns[0]).is_null()))[:, 0]
     first = cells[:, 0]
     trailing = alone.reverse().cast(pl.Int8).cum_min().reverse() > 0
-    is_prose = first.str.contains(r"\p{L}.*[\s:]") & ~first.str.to_lowercase().is_in(list(missing))
+    is_prose = first.str.contains(r"\p{L}.*[\s:]|^\W{3,}$") & ~first.str.to_lowercase().is_in(
+        list(missing)
+    )
     remarks = alone & (first.str.starts_with("#") | (trailing & is_prose))
     remarks = (remarks & ~first.is_in(first.filter(~alone).unique().implode())).fill_null(False)
     if remarks.any():
         example = quoted(first.filter(remarks)[0], 50)
         notes.append(f"Passed over {counted(int(remarks.sum()), 'line')} of remarks: {example}.")
     return cells.filter(~remarks)
+
+
+def _without_units(
+    cells: pl.DataFrame, sample: Sequence[_Row], missing: set[str], notes: list[str]
+) -> pl.DataFrame:
+    """A line under the header with text above the numbers, and nothing that looks like data."""
+    if len(sample) < 6 or cells.width == 1:
+        return cells
+    profiles = _profiles(sample[2:], len(sample[1]), missing)
+    pairs = [(cell, profile) for cell, profile in zip(sample[1], profiles, strict=True) if cell]
+    if any(p.fits(c) for c, p in pairs) or not any(profile.numeric for _, profile in pairs):
+        return cells
+    notes.append(f"Passed over a row of units: {listing(quoted(cell, 20) for cell, _ in pairs)}.")
+    return cells[1:]
+
+
+def _without_totals(cells: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+    """Last rows that begin with a word such as Total, and otherwise hold only numbers."""
+    while cells.height > 2:
+        (position, word), *others = ((i, c) for i, c in enumerate(cells.row(-1)) if c)
+        is_total = _TOTAL.fullmatch(word) and all(_VALUE.fullmatch(cell) for _, cell in others)
+        if not is_total or not others or (cells[:, position] == word).sum() > 1:
+            break
+        notes.append(f"Passed over the last row, {quoted(word)}, which sums up the others.")
+        cells = cells[:-1]
+    return cells
+
+
+def transposed(table: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+    """The first column's cells become the names, and the old names the first column."""
+    check_shape(table.width, table.height)
+    names = unique_names(["sample", *table[:, 0]], notes)
+    if table.width < 2:
+        raise FileError("with variables in rows, there must be values beside their names.")
+    return table[:, 1:].transpose(include_header=True, header_name=names[0], column_names=names[1:])

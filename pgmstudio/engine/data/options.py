@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pgmstudio.engine.core.options import Options, option
 
-DEFAULT_MISSING = "?, NA, N/A, NaN, #N/A"
+DEFAULT_MISSING = "?, NA, N/A, NaN, #N/A, #DIV/0!, #VALUE!, #REF!, #NUM!, #NAME?"
 
 
 class ImportOptions(Options, frozen=True, kw_only=True):
@@ -24,6 +24,19 @@ class ImportOptions(Options, frozen=True, kw_only=True):
         str,
         option("Missing values", "Labels that mean a missing value, besides a blank.", main=True),
     ] = DEFAULT_MISSING
+    variables_in: Annotated[
+        Literal["columns", "rows"],
+        option(
+            "Variables in", "rows is for a matrix with one gene or channel to a line.", main=True
+        ),
+    ] = "columns"
+    sheet: Annotated[
+        str, option("Sheet", "The name of a workbook's sheet. By default, the first with data.")
+    ] = ""
+    letter_case: Annotated[
+        Literal["auto", "keep"],
+        option("Letter case", "auto merges labels such as Yes and yes, but not AA and Aa."),
+    ] = "auto"
 
     @property
     def missing_labels(self) -> list[str]:

@@ -1,13 +1,18 @@
 """From a file to a typed table."""
 
+from dataclasses import replace
+
+import msgspec
+import numpy as np
 import polars as pl
 
 from pgmstudio.engine.core.files import PathLike, decode, naming, plain_name, read_bytes
 from pgmstudio.engine.core.monitor import UNWATCHED, Monitor
 from pgmstudio.engine.core.wording import listing, quoted
+from pgmstudio.engine.data.binary import WORKBOOK_SIGNATURES, parquet_cells, workbook_cells
 from pgmstudio.engine.data.delimited import split_text
 from pgmstudio.engine.data.encoding import encode_columns
-from pgmstudio.engine.data.header import find_table
+from pgmstudio.engine.data.header import find_table, transposed, unique_names
 from pgmstudio.engine.data.limits import MAX_FILE_BYTES
 from pgmstudio.engine.data.options import ImportOptions
 from pgmstudio.engine.data.roles import with_proposed_role
@@ -17,18 +22,44 @@ from pgmstudio.engine.data.table import Column, Table
 def read_table(path: PathLike, options: ImportOptions, monitor: Monitor = UNWATCHED) -> Table:
     notes: list[str] = []
     with naming(path):
-        cells = split_text(
-            decode(read_bytes(path, MAX_FILE_BYTES)), options.separator, notes, monitor
-        )
-        cells = find_table(
-            cells.select(pl.all().str.strip_chars().replace("", None)), options, notes
-        )
+        cells, options = _read_cells(path, options, notes, monitor)
+        if options.variables_in == "rows":
+            cells = transposed(cells, notes)
         columns = encode_columns(cells, options, monitor)
     for position, column in enumerate(columns):
         monitor.progress(position / len(columns), "Looking at columns")
+        if options.letter_case == "keep" and np.isnan(column.spelled_numbers).any():
+            column = replace(column, keeps_case=True)
         columns[position] = with_proposed_role(column)
     notes += filter(None, map(_merge_note, columns))
+    kinds = [column.kind for column in columns]
+    is_matrix = kinds[0] == "identifier" and kinds.count("numeric") == len(kinds) - 1 >= 20
+    if is_matrix and options.variables_in == "columns":
+        notes.append('If each row here is a variable, such as a gene, set "Variables in" to rows.')
     return Table(tuple(columns), plain_name(path), tuple(notes))
+
+
+def _read_cells(
+    path: PathLike, options: ImportOptions, notes: list[str], monitor: Monitor
+) -> tuple[pl.DataFrame, ImportOptions]:
+    """The body as text under its names, and the options as they apply to this kind of file."""
+    raw = read_bytes(path, MAX_FILE_BYTES)
+    if raw.startswith(b"PAR1") and raw.endswith(b"PAR1"):
+        cells = _trimmed(parquet_cells(raw))
+        cells.columns = unique_names(cells.columns, notes)
+    elif raw.startswith(WORKBOOK_SIGNATURES):
+        cells = find_table(_trimmed(workbook_cells(raw, options.sheet, notes)), options, notes)
+    else:
+        text, raw = decode(raw), b""
+        cells, text = split_text(text, options.separator, notes, monitor), ""
+        return find_table(_trimmed(cells), options, notes), options
+    # True numbers always arrive with a decimal point.
+    pointed = msgspec.structs.replace(options, decimal="point")
+    return cells, pointed if options.decimal == "auto" else options
+
+
+def _trimmed(cells: pl.DataFrame) -> pl.DataFrame:
+    return cells.select(pl.all().str.strip_chars().replace("", None))
 
 
 def _merge_note(column: Column) -> str:

@@ -19,7 +19,7 @@ _SAMPLE = 2000
 
 def with_proposed_role(column: Column) -> Column:
     kind, reason = _role(column)
-    return column.with_role(kind, reason)
+    return column.changed(kind=kind, reason=reason)
 
 
 def _role(column: Column) -> tuple[Kind, str]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import product
 
+from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.numbers import shortest
 from pgmstudio.engine.core.wording import listing
 from pgmstudio.engine.formats.scanner import quote
@@ -17,6 +18,8 @@ _WRITABLE_PROPERTY = re.compile(r'(?:"(?:[^"\\]|\\.)*+"|[^;\n}"])*+', re.DOTALL)
 
 
 def write_bif(model: BayesianNetwork) -> bytes:
+    if continuous := [variable.name for variable in model.variables if variable.continuous]:
+        raise StudioError(f"BIF cannot hold the continuous {listing(continuous)}. Save as JSON.")
     lines = [f"network {_label(' '.join(model.name.split()) or 'unknown')} {{"]
     lines += [*_properties(model.description, model.properties), "}"]
     for name, node in model.nodes.items():
@@ -44,6 +47,7 @@ def bif_losses(model: BayesianNetwork) -> list[str]:
         "the saved cases": model.cases,
         "the watch list": model.watched,
         "the inference options": model.inference,
+        "the counts of supporting rows": any(node.support for node in model.nodes.values()),
         "the notes on the canvas": model.diagram.notes,
         "node colours": any(look.colour for look in looks),
         "the compact view of nodes": any(look.compact for look in looks),

@@ -13,6 +13,7 @@ from pgmstudio.engine.formats.limits import EntryBudget
 from pgmstudio.engine.model.cpds import (
     CPD,
     DeterministicCPD,
+    GaussianCPD,
     NoisyMaxCPD,
     SoftmaxCPD,
     TableCPD,
@@ -32,6 +33,10 @@ class _Stored(Struct, tag_field="type", forbid_unknown_fields=True):
 
 
 class _Table(_Stored, tag="table"):
+    rows: _Rows
+
+
+class _Gaussian(_Stored, tag="gaussian"):
     rows: _Rows
 
 
@@ -64,7 +69,7 @@ class _Tree(_Stored, tag="tree"):
     root: _Split | tuple[float | None, ...]
 
 
-StoredCPD = _Table | _Deterministic | _NoisyMax | _Softmax | _Tree
+StoredCPD = _Table | _Gaussian | _Deterministic | _NoisyMax | _Softmax | _Tree
 
 
 def store_cpd(cpd: CPD, variable: Variable, parents: Sequence[Variable]) -> StoredCPD:
@@ -81,6 +86,8 @@ def store_cpd(cpd: CPD, variable: Variable, parents: Sequence[Variable]) -> Stor
         return _Split(tested.name, branches)
 
     match cpd:
+        case GaussianCPD():
+            return _Gaussian(cpd.rows.tolist())
         case DeterministicCPD():
             labels = [*variable.states, None]
             return _Deterministic([labels[outcome] for outcome in cpd.outcomes.ravel().tolist()])
@@ -122,7 +129,16 @@ def restore_cpd(
         return Split(names.index(tree.parent), tuple(branches))
 
     cpd: CPD
+    if variable.continuous != isinstance(stored, _Gaussian):
+        raise StudioError(
+            f'{variable.name} needs a "gaussian" CPD if it is continuous, and only then.'
+        )
     match stored:
+        case _Gaussian():
+            width = shape.count(0) + 1
+            if any(len(row) != width for row in stored.rows):
+                raise StudioError(f"each row of {variable.name} needs {width} numbers.")
+            cpd = GaussianCPD(np.array(stored.rows, np.float64), shape[:-1])
         case _NoisyMax():
             leak, ranking = (
                 _array([stored.leak], 1, variable)[0],

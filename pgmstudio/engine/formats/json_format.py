@@ -23,7 +23,7 @@ from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.diagram import Diagram, Look, Note
 from pgmstudio.engine.model.edits.looks import COLOUR_PATTERN, MAX_COORDINATE
 from pgmstudio.engine.model.evidence import Do, Evidence, Finding, Likelihood, Not
-from pgmstudio.engine.model.network import BayesianNetwork, CycleError, Node
+from pgmstudio.engine.model.network import BayesianNetwork, CycleError, Node, check_parent
 from pgmstudio.engine.model.variable import Variable
 
 FORMAT = "pgmstudio"
@@ -55,7 +55,8 @@ _Evidence = dict[str, str | _Finding]
 class _Variable(_Strict, kw_only=True):
     name: str
     description: str = ""
-    states: tuple[str, ...]
+    continuous: bool = False
+    states: tuple[str, ...] = ()
     bounds: tuple[float | None, ...] = ()
     parents: tuple[str, ...] = ()
     position: _Point | None = None
@@ -63,6 +64,7 @@ class _Variable(_Strict, kw_only=True):
     compact: bool = False
     properties: tuple[str, ...] = ()
     cpd: StoredCPD
+    support: tuple[float, ...] = ()
 
 
 class _Note(_Strict):
@@ -109,7 +111,9 @@ def _store_variable(model: BayesianNetwork, node: Node) -> _Variable:
     return _Variable(
         name=variable.name,
         description=variable.description,
+        continuous=variable.continuous,
         states=variable.states,
+        support=node.support,
         bounds=variable.bounds,
         parents=node.parents,
         position=look.position,
@@ -189,7 +193,12 @@ def _restore(stored: _Network, text: str) -> BayesianNetwork:
                 for i, bound in enumerate(entry.bounds)
             )
             variables[entry.name] = Variable(
-                entry.name, entry.states, entry.description, bounds, entry.properties
+                entry.name,
+                entry.states,
+                entry.description,
+                bounds,
+                entry.properties,
+                entry.continuous,
             )
     nodes, budget = [], EntryBudget()
     for index, entry in enumerate(stored.variables):
@@ -200,8 +209,10 @@ def _restore(stored: _Network, text: str) -> BayesianNetwork:
                 raise StudioError(f"{entry.name} has the same parent twice.")
         with at("variables", index, "cpd"):
             parents = [variables[name] for name in entry.parents]
+            for parent in parents:
+                check_parent(parent, variables[entry.name])
             cpd = restore_cpd(entry.cpd, variables[entry.name], parents, budget)
-        nodes.append(Node(variables[entry.name], entry.parents, cpd))
+        nodes.append(Node(variables[entry.name], entry.parents, cpd, entry.support))
     try:
         model = BayesianNetwork.of(nodes)
     except CycleError as error:

@@ -1,8 +1,12 @@
 """What queries return."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NoReturn
+
+import numpy as np
 
 from pgmstudio.engine.core.arrays import Floats
 from pgmstudio.engine.core.errors import StudioError, UnknownNameError, unknown_name
@@ -50,9 +54,46 @@ class Provenance:
     notes: Sequence[str] = ()
 
 
+@dataclass(frozen=True, eq=False)
+class Density:
+    """A continuous posterior: a mixture of normals. An observed value has deviation 0."""
+
+    weights: Floats
+    means: Floats
+    deviations: Floats
+
+    @cached_property
+    def mean(self) -> float:
+        return float(self.weights @ self.means)
+
+    @cached_property
+    def deviation(self) -> float:
+        return float(np.sqrt(self.weights @ (self.deviations**2 + (self.means - self.mean) ** 2)))
+
+    @cached_property
+    def outline(self) -> Floats:
+        """Heights from 0 to 1 across the range that matters, for a thumbnail."""
+        if not self.deviation:
+            return np.eye(1, 61, 30).ravel()
+        seen = self.weights >= self.weights.max() / 100
+        reach = 3 * self.deviations[seen]
+        edges = np.linspace((self.means[seen] - reach).min(), (self.means[seen] + reach).max(), 61)
+        # A component narrower than the spacing of the points would fall between them.
+        widened = np.maximum(self.deviations[seen], (edges[1] - edges[0]) / 2)
+        heights = Density(self.weights[seen], self.means[seen], widened).pdf(edges)
+        return heights / float(heights.max())
+
+    def pdf(self, points: Floats) -> Floats:
+        scores = (np.asarray(points)[..., None] - self.means) / self.deviations
+        heights: Floats = np.exp(-(scores**2) / 2) @ (self.weights / self.deviations)
+        return heights / math.sqrt(2 * math.pi)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Answer(Provenance):
     posteriors: Posteriors
+    #: The posteriors of the continuous variables.
+    densities: Mapping[str, Density] = field(default_factory=dict)
     #: Natural log of P(evidence); ``None`` if the method or a faulty table cannot give it.
     log_evidence: float | None
     #: Variables without an answer because it depends on a faulty table, with the reason.

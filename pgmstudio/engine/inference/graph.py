@@ -1,7 +1,7 @@
 """The factor graph that every discrete model compiles to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
@@ -41,6 +41,8 @@ class FactorGraph:
     values: Floats
     #: Variables whose CPD is faulty. A stand-in with no zeros takes its place.
     faults: dict[int, Problem]
+    #: By factor: exact logs for tables whose small entries had to be rounded up in ``values``.
+    exact_logs: dict[int, Floats] = field(default_factory=dict)
 
     @property
     def variable_count(self) -> int:
@@ -65,7 +67,10 @@ class FactorGraph:
     @cached_property
     def log_values(self) -> Floats:
         with np.errstate(divide="ignore"):
-            return np.log(self.values)
+            logs = np.log(self.values)
+        for factor, exact in self.exact_logs.items():
+            logs[self.entries(factor)] = exact
+        return logs
 
     @cached_property
     def ranges(self) -> Floats:
@@ -74,6 +79,8 @@ class FactorGraph:
         smallest = np.minimum.reduceat(np.where(self.values > 0, self.values, 1.0), first)
         largest = np.maximum(np.maximum.reduceat(self.values, first), smallest)
         logs: Floats = np.log(np.column_stack([smallest, largest]))
+        for factor, exact in self.exact_logs.items():
+            logs[factor, 0] = exact.min()
         return logs
 
     @cached_property
@@ -122,14 +129,20 @@ class FactorGraph:
         _mark_ancestors(self.shape.scope_start, self.shape.scope, self.shape.child, active, marked)
         return marked
 
+    def shape_with(self, scopes: Sequence[Sequence[int]], new_cards: Sequence[int] = ()) -> Shape:
+        """With more factors, and more variables. A factor over a new variable is its CPD."""
+        if not scopes:
+            return self.shape
+        own = [self.scope(factor).tolist() for factor in range(self.factor_count)]
+        children = [s[-1] if s and s[-1] >= self.variable_count else -1 for s in scopes]
+        cards = np.array([*self.shape.cards, *new_cards], np.int64)
+        return _shape(cards, [*own, *scopes], np.append(self.shape.child, children))
+
     def with_probe(self, variables: Sequence[int]) -> "FactorGraph":
         """Add a last, uniform child of ``variables``: the message down to it is their joint."""
-        probe = self.variable_count
-        scopes = [self.scope(factor).tolist() for factor in range(self.factor_count)]
-        cards, child = np.append(self.shape.cards, 2), np.append(self.shape.child, probe)
-        shape = _shape(cards, [*scopes, [*variables, probe]], child)
+        shape = self.shape_with([[*variables, self.variable_count]], [2])
         halves = np.full(shape.table_start[-1] - len(self.values), 0.5)
-        return FactorGraph(self.names, shape, np.concatenate([self.values, halves]), self.faults)
+        return replace(self, shape=shape, values=np.concatenate([self.values, halves]))
 
 
 def factor_graph(model: BayesianNetwork) -> FactorGraph:
@@ -137,7 +150,7 @@ def factor_graph(model: BayesianNetwork) -> FactorGraph:
     cards = [len(node.variable.states) for node in model.nodes.values()]
     scopes: list[list[int]] = []
     tables: list[Floats] = [np.empty(0)]
-    faults = {}
+    faults, exact_logs = {}, {}
     for name in model.order:
         node = model.nodes[name]
         known = [index[parent] for parent in node.parents]
@@ -152,12 +165,14 @@ def factor_graph(model: BayesianNetwork) -> FactorGraph:
             else:
                 known.append(len(cards))
                 cards.append(piece.values.shape[-1])
+            if piece.logs is not None:
+                exact_logs[len(scopes)] = piece.logs.ravel()
             scopes.append([*(known[given] for given in piece.given), known[-1]])
             tables.append(piece.values.ravel())
     shape = _shape(np.array(cards, np.int64), scopes, np.array([s[-1] for s in scopes], np.int64))
     values = np.concatenate(tables)
-    _normalise_rows(shape.table_start, shape.cards[shape.child], values)
-    return FactorGraph(tuple(index), shape, values, faults)
+    normalise_rows(shape.table_start, shape.cards[shape.child], values)
+    return FactorGraph(tuple(index), shape, values, faults, exact_logs)
 
 
 def _shape(cards: Ints, scopes: Sequence[Sequence[int]], child: Ints) -> Shape:
@@ -193,7 +208,7 @@ def _strides(scope_start: Ints, cards: Ints, stride: Ints, sizes: Ints) -> None:
 
 
 @lean_kernel
-def _normalise_rows(table_start: Ints, widths: Ints, values: Floats) -> None:
+def normalise_rows(table_start: Ints, widths: Ints, values: Floats) -> None:
     for factor in range(len(widths)):
         width = widths[factor]
         for first in range(table_start[factor], table_start[factor + 1], width):

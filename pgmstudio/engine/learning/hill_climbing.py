@@ -1,5 +1,6 @@
 """Greedy search that adds, removes or reverses one arc at a time."""
 
+from collections.abc import Sequence
 from itertools import count
 
 import numpy as np
@@ -12,10 +13,12 @@ from pgmstudio.engine.learning.scores import FamilyScores
 _TIE = 1e-6
 
 
-def hill_climb(scores: FamilyScores, max_parents: int, monitor: Monitor) -> list[frozenset[int]]:
+def hill_climb(
+    scores: FamilyScores, start: Sequence[frozenset[int]], max_parents: int, monitor: Monitor
+) -> list[frozenset[int]]:
     """Each variable's parents at a local optimum. Ties go to the lowest-numbered arc."""
     n = scores.variables
-    parents = [frozenset[int]()] * n
+    parents = list(start)
     arcs, reaches = np.zeros((2, n, n), np.bool_)
     #: gain[a, b] is what b's family gains when the arc a -> b is added or removed.
     gain = np.full((n, n), -np.inf)
@@ -38,6 +41,9 @@ def hill_climb(scores: FamilyScores, max_parents: int, monitor: Monitor) -> list
     for child in range(n):
         monitor.progress(None, f"Scoring pairs: variable {child + 1} of {n}")
         rescore(child)
+        for parent in parents[child]:
+            arcs[parent, child] = True
+            _update_reach(reaches, arcs, parent, child)
     for step in count(1):
         toggles = np.where(reaches.T, -np.inf, gain)
         best = toggles.max()

@@ -1,42 +1,18 @@
-"""Fitting a network's tables to data."""
+"""Fitting a network's CPDs to data."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal
 
 import numpy as np
 
+from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.monitor import UNWATCHED, Monitor
-from pgmstudio.engine.core.options import Options, option
-from pgmstudio.engine.core.wording import listing
+from pgmstudio.engine.core.wording import counted, listing
 from pgmstudio.engine.data.table import Table
-from pgmstudio.engine.learning.counts import family_counts
-from pgmstudio.engine.learning.dataset import Dataset, for_variables
-from pgmstudio.engine.model.cpds import TableCPD
-from pgmstudio.engine.model.cpds.base import check_table_size
+from pgmstudio.engine.learning.dataset import Dataset
+from pgmstudio.engine.learning.em import Trace, expectation_maximisation
+from pgmstudio.engine.learning.families import Families, FitOptions
+from pgmstudio.engine.learning.matching import for_variables
 from pgmstudio.engine.model.network import BayesianNetwork
-
-SampleSize = Annotated[
-    float,
-    option(
-        "Equivalent sample size",
-        "How many rows the prior is worth, spread evenly over each table.",
-        ge=0.001,
-        le=1e9,
-    ),
-]
-
-
-class FitOptions(Options, frozen=True, kw_only=True):
-    method: Annotated[
-        Literal["bayes", "mle"],
-        option(
-            "Method",
-            "bayes adds a Dirichlet (BDeu) prior, so nothing unseen gets probability 0; "
-            "mle is maximum likelihood.",
-            main=True,
-        ),
-    ] = "bayes"
-    ess: SampleSize = 1.0
 
 
 @dataclass(frozen=True)
@@ -44,6 +20,10 @@ class Fitted:
     model: BayesianNetwork
     rows_used: int
     notes: tuple[str, ...]
+    #: The rest is filled in only if EM was needed.
+    converged: bool = True
+    log_likelihood: float | None = None
+    trace: Trace | None = None
 
 
 def fit_parameters(
@@ -55,33 +35,55 @@ def fit_parameters(
 def fit_dataset(
     model: BayesianNetwork, data: Dataset, options: FitOptions, monitor: Monitor
 ) -> Fitted:
-    """Each table is counted from the rows in which the variable and its parents are known."""
-    index = {variable.name: position for position, variable in enumerate(data.variables)}
-    nodes = dict(model.nodes)
-    unseen, partial, unfitted, expanded = [], [], [], []
-    for done, (name, node) in enumerate(model.nodes.items()):
-        monitor.progress(done / len(nodes), "Fitting tables")
-        check_table_size(node.cpd.shape, f"The table of {name}")
-        counts = family_counts(data, index[name], [index[parent] for parent in node.parents])
-        if not counts.any():
-            unfitted.append(name)
-            continue
-        if not isinstance(node.cpd, TableCPD):
-            expanded.append(name)
-        if counts.sum() < data.rows:
-            partial.append(name)
-        if options.method == "bayes":
-            counts += options.ess / counts.size
-        elif (empty := counts.sum(axis=-1) == 0).any():
-            counts[empty] = 1
-            unseen.append(name)
-        nodes[name] = replace(node, cpd=TableCPD(counts / counts.sum(axis=-1, keepdims=True)))
-    remarks = {
-        "The local models of {} were replaced by full tables.": expanded,
-        "No row shows {} together with all its parents, so that table is unchanged.": unfitted,
-        "The tables of {} use only the rows where the variable and its parents are known.": partial,
-        "Some parent combinations of {} never occur; those rows are uniform.": unseen,
-    }
-    notes = (*data.notes, *(t.format(listing(names)) for t, names in remarks.items() if names))
-    rows_used = int(np.count_nonzero(data.codes.max(axis=0) >= 0))
-    return Fitted(replace(model, nodes=nodes), rows_used, notes)
+    rows_used = int(np.count_nonzero(data.known_cells))
+    if not rows_used:
+        raise StudioError(" ".join(["No cell of the table matches the model.", *data.notes[:3]]))
+    families = Families(model, data, options, monitor)
+    fitted = {*families.discrete, *families.gaussians}
+    involved = {other for name in fitted for other in (name, *model.nodes[name].parents)}
+    gappy = [n for n, row in data.index.items() if n in involved and data.codes[row].min() < 0]
+    result = Fitted(model, rows_used, ())
+    remarks = {}
+    if gappy and options.blanks == "em":
+        for name in families.fixed:
+            if fault := model.nodes[name].cpd.fault(model.parent_variables(name)):
+                raise StudioError(f"EM cannot fit {name} and needs it mended: {fault.text}.")
+        run, trace = expectation_maximisation(
+            Families(model, data.merged(), options, monitor), monitor
+        )
+        nodes = {n: run.model.nodes[n] if n in fitted else node for n, node in model.nodes.items()}
+        result = Fitted(
+            replace(model, nodes=nodes), rows_used, (), run.converged, run.log_likelihood, trace
+        )
+        remarks[
+            "No column holds {}, so EM learned it as hidden; its states may have swapped roles."
+        ] = families.hidden
+        remarks["EM did not converge in {}; allow more iterations."] = [
+            counted(options.iterations, "step")
+        ] * (not run.converged)
+        remarks["The model rules out {} of the rows, which were not used."] = [
+            f"{run.impossible:,g}"
+        ] * bool(run.impossible)
+    else:
+        counts = families.counted(monitor)
+        fitted -= {name for name, own in counts.items() if not own.any()}
+        result = replace(result, model=families.maximised(families.restarted(), counts, {}, fitted))
+        nodes = {
+            n: result.model.nodes[n] if n in fitted else node for n, node in model.nodes.items()
+        }
+        result = replace(result, model=replace(model, nodes=nodes))
+        remarks["Rows with a blank in {} were left out of the tables that involve it."] = gappy
+    unfitted = [name for name in model.nodes if name not in fitted and name not in families.fixed]
+    remarks["The data say nothing about the table of {}, so it is unchanged."] = unfitted
+    remarks["Kept {} as it was: it is deterministic, or has too many parents to fit."] = (
+        families.fixed
+    )
+    remarks["{} was fitted to the rows in which its continuous parents are known."] = [
+        name for name, family in families.gaussians.items() if family.orphaned.any()
+    ]
+    if options.method == "mle":
+        remarks["Some parent combinations of {} never occur; those rows are guesses."] = [
+            name for name in model.nodes if name in fitted and 0 in result.model.nodes[name].support
+        ]
+    notes = (text.format(listing(names)) for text, names in remarks.items() if names)
+    return replace(result, notes=(*data.notes, *notes))

@@ -46,6 +46,7 @@ class FamilyScores:
             self._monitor.check()
             counts.score_extensions(
                 data.codes,
+                data.weights,
                 data.cards,
                 child,
                 np.array(sorted(parents), np.int64),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.engine.core.numbers import shortest
 from pgmstudio.engine.core.wording import listing, quoted
 from pgmstudio.engine.model.variable import Variable
 
@@ -34,13 +35,18 @@ class Do:
     state: str
 
 
-#: A plain label is an observed state.
+#: A plain label is an observed state; for a continuous variable it is a number written out.
 Finding = str | Not | Likelihood | Do
 Evidence = Mapping[str, Finding]
 
 
 def checked_finding(variable: Variable, given: Any) -> Finding:
     """A finding in the variable's own labels. A mapping is short for a likelihood."""
+    if variable.continuous:
+        if isinstance(given, Not | Likelihood | Mapping):
+            raise StudioError(f"{variable.name} is continuous, so a finding on it is a number.")
+        text = shortest(variable.number(given.state if isinstance(given, Do) else given))
+        return Do(text) if isinstance(given, Do) else text
     if isinstance(given, str):
         return variable.states[variable.index(given)]
     if isinstance(given, Do):

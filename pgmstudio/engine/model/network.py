@@ -27,6 +27,16 @@ class Node:
     variable: Variable
     parents: tuple[str, ...]
     cpd: CPD
+    #: For each row of a fitted CPD, how many rows of data it rests on.
+    support: tuple[float, ...] = ()
+
+
+def check_parent(parent: Variable, child: Variable) -> None:
+    if parent.continuous and not child.continuous:
+        raise StudioError(
+            f"The continuous {parent.name} cannot be a parent of the discrete {child.name}. "
+            f"Give {parent.name} interval states instead."
+        )
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,6 +78,8 @@ class BayesianNetwork:
         if len(set(node.parents)) < len(node.parents):
             raise StudioError(f"{name} has the same parent twice.")
         shape = (*(len(self.variable(p).states) for p in node.parents), len(node.variable.states))
+        for parent in node.parents:
+            check_parent(self.variable(parent), node.variable)
         check_table_size([node.cpd.working_size], f"The tables of {name}")
         if node.cpd.shape != shape:
             raise StudioError(f"The table of {name} has shape {node.cpd.shape}, not {shape}.")
@@ -85,6 +97,10 @@ class BayesianNetwork:
 
     def parent_variables(self, name: str) -> list[Variable]:
         return [self.nodes[parent].variable for parent in self.node(name).parents]
+
+    def discrete_part(self) -> "BayesianNetwork":
+        """A whole network in itself, since no discrete variable has a continuous parent."""
+        return BayesianNetwork({n: d for n, d in self.nodes.items() if not d.variable.continuous})
 
     def case(self, name: str) -> Evidence:
         if name not in self.cases:
@@ -106,6 +122,11 @@ class BayesianNetwork:
     @property
     def parameters(self) -> int:
         return sum(node.cpd.parameters for node in self.nodes.values())
+
+    @cached_property
+    def is_hybrid(self) -> bool:
+        """Whether any variable is continuous."""
+        return any(node.variable.continuous for node in self.nodes.values())
 
     @cached_property
     def children(self) -> Mapping[str, Sequence[str]]:

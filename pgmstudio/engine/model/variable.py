@@ -43,11 +43,15 @@ class Variable:
     description: str = ""
     bounds: tuple[float, ...] = ()
     properties: tuple[str, ...] = ()
+    #: It takes any real number, and has no states.
+    continuous: bool = False
 
     def __post_init__(self) -> None:
         check_label(self.name, "A variable's name")
         object.__setattr__(self, "states", tuple(self.states))
-        if not self.states:
+        if self.continuous and (self.states or self.bounds):
+            raise StudioError(f"{self.name} is continuous, so it has no states.")
+        if not self.states and not self.continuous:
             raise StudioError(f"{self.name} needs at least one state.")
         if len(self.states) > MAX_STATES:
             raise TooLargeError(f"{self.name} has more than the limit of {MAX_STATES:,} states.")
@@ -75,15 +79,22 @@ class Variable:
             return self.positions[label]
         number = typed_number(label)
         if self.bounds and number is not None:
-            if _THOUSANDS_OR_DECIMALS.fullmatch(label.strip()):
-                raise StudioError(
-                    f"{quoted(label)} could mean {label.replace(',', '')} or "
-                    f"{label.replace(',', '.')}. Write it without the comma."
-                )
-            return self.interval_of(number)
+            return self.interval_of(self.number(label))
         if is_number and number is not None and shortest(number) in self.positions:
             return self.positions[shortest(number)]
         raise unknown_name(f"{self.name} has no state", label, self.states)
+
+    def number(self, given: object) -> float:
+        """A value for a continuous variable, or for one with intervals."""
+        text = str(given).strip()
+        if _THOUSANDS_OR_DECIMALS.fullmatch(text):
+            raise StudioError(
+                f"{quoted(text)} could mean {text.replace(',', '')} or "
+                f"{text.replace(',', '.')}. Write it without the comma."
+            )
+        if (number := typed_number(text)) is None:
+            raise StudioError(f"{self.name} needs a number, not {quoted(text)}.")
+        return number
 
     def interval_of(self, number: float) -> int:
         low, high = self.bounds[0], self.bounds[-1]
@@ -122,3 +133,7 @@ def interval_variable(name: str, cuts: Sequence[float]) -> Variable:
     """A variable whose states cover all numbers, split at ``cuts``."""
     bounds = (-math.inf, *map(float, cuts), math.inf)
     return Variable(name, interval_labels(bounds), bounds=bounds)
+
+
+def continuous_variable(name: str) -> Variable:
+    return Variable(name, (), continuous=True)

@@ -2,8 +2,9 @@
 
 from functools import lru_cache
 
+import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QBrush, QColor, QFontMetricsF, QPainter, QPen
+from PySide6.QtGui import QBrush, QColor, QFontMetricsF, QPainter, QPen, QPolygonF
 
 from pgmstudio.controller.geometry import (
     PADDING,
@@ -88,7 +89,9 @@ class NodePainter:
             painter.drawRect(QRectF(body.left(), body.top(), body.width(), RADIUS))
         badge = "!" if faulty else _badge(finding) or ("…" if status.stale else "")
         self._title(title, name, badge, ink, faulty, large=self._zoom < DETAIL_ZOOM)
-        if summary:
+        if variable.continuous and not look.compact:
+            self._density(body, name, summary)
+        elif summary:
             self._summary(body, variable)
         elif not look.compact:
             self._rows(box, variable, finding, hovered_row)
@@ -154,6 +157,35 @@ class NodePainter:
         if probability is None:
             return "–"
         return f"≈{100 * probability:.0f}%" if self._status.approximate else percent(probability)
+
+    def _density(self, area: QRectF, name: str, summary: bool) -> None:
+        painter, density = self._painter, self._status.densities.get(name)
+        plot = area.adjusted(PADDING, 5, -PADDING, -ROW_HEIGHT - 4)
+        text = "–"
+        if density:
+            sign = "≈" * self._status.approximate
+            text = (
+                f"{sign}{density.mean:.4g} ± {density.deviation:.3g}"
+                if density.deviation
+                else f"{density.mean:.6g}"
+            )
+        painter.setPen(self._theme.text)
+        if summary:
+            self._text(area, text, _fitting_pixels(text, int(area.width()), 20, False), _CENTRE)
+            return
+        self._text(QRectF(plot.left(), plot.bottom(), plot.width(), ROW_HEIGHT), text, 11, _CENTRE)
+        painter.fillRect(
+            QRectF(plot.bottomLeft(), plot.bottomRight() + QPointF(0, 1)), self._theme.outline
+        )
+        if density:
+            heights = density.outline
+            across = np.linspace(plot.left(), plot.right(), len(heights))
+            points = map(
+                QPointF, across.tolist(), (plot.bottom() - plot.height() * heights).tolist()
+            )
+            painter.setPen(_NO_PEN)
+            painter.setBrush(self._bar_brush(name in self._status.evidence))
+            painter.drawPolygon(QPolygonF([plot.bottomLeft(), *points, plot.bottomRight()]))
 
     def _summary(self, area: QRectF, variable: Variable) -> None:
         posterior = self._status.posteriors.get(variable.name)

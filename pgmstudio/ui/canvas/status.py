@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from pgmstudio.controller.beliefs import Beliefs
 from pgmstudio.controller.document import Document
 from pgmstudio.controller.geometry import MOST_ROWS
-from pgmstudio.engine.inference.answer import Answer
+from pgmstudio.engine.inference.answer import Answer, Density
 from pgmstudio.engine.model.evidence import Evidence, describe
 from pgmstudio.engine.model.problems import Problem
 from pgmstudio.engine.model.variable import Variable
-from pgmstudio.methods.answers import diagnostics_text, verdict
+from pgmstudio.methods.answers import diagnostics_text, numbers_of, verdict
 
 _WARMING = "Starting the engine. The very first time it is compiled; you can work meanwhile."
 
@@ -22,6 +22,7 @@ class Status:
     evidence: Evidence
     problems: Mapping[str, Problem]
     posteriors: _Bars = field(default_factory=dict)
+    densities: Mapping[str, Density] = field(default_factory=dict)
     priors: _Bars = field(default_factory=dict)
     unanswered: Mapping[str, str] = field(default_factory=dict)
     conflict: tuple[str, ...] = ()
@@ -46,8 +47,9 @@ class Status:
         return cls(
             evidence,
             document.problems,
-            posteriors=answer.posteriors,
-            priors=prior.posteriors if prior else {},
+            posteriors=numbers_of(answer),
+            densities=answer.densities,
+            priors=numbers_of(prior) if prior else {},
             unanswered=answer.unanswered,
             explanation=found.assignment if found else {},
             stale=stale,
@@ -76,7 +78,9 @@ class Status:
             lines.append(f"Problem: {self.problems[name].text}.")
         elif name in self.unanswered:
             lines.append(f"No answer: {self.unanswered[name]}")
-        if posterior := self.posteriors.get(name):
+        if density := self.densities.get(name):
+            lines.append(f"Mean {density.mean:.6g}, deviation {density.deviation:.6g}")
+        elif posterior := self.posteriors.get(name):
             sign = "≈" if self.approximate else "="
             states = (state for state in self.shown_states(variable) if state in posterior)
             errors = {

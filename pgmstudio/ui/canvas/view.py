@@ -186,6 +186,10 @@ class Canvas(Camera):
         if not self.scene.shows(self.document.model):
             self.scene = Scene(self.document.model)
             self.content_changed()
+        elif self.document.live.imminent:
+            # Painting now would compete with inference for the cores, only to be redone.
+            self.status = Status.of(self.document)
+            return
         self._status_changed()
 
     def _status_changed(self) -> None:

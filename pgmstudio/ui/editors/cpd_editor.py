@@ -123,7 +123,7 @@ _TOOLS = (
         "Alt+P",
         "Change the order of the parents",
         local_tools.reorder_parents,
-        lambda sheet: len(sheet.parents) > 1,
+        lambda sheet: len(sheet.family) > 1,
         False,
     ),
 )
@@ -177,7 +177,7 @@ class CpdEditor(DocumentPanel):
             return
         name, model = names[0], document.model
         node = model.nodes[name]
-        if sheet and sheet.node is node and sheet.parents == model.parent_variables(name):
+        if sheet and sheet.node is node and sheet.family == model.parent_variables(name):
             return
         sheet = SHEETS[type(node.cpd)](model, name)
         self.grid.show_sheet(sheet)
@@ -221,6 +221,7 @@ class CpdEditor(DocumentPanel):
             self._show_type(self.sheet)
 
     def _show_type(self, sheet: Sheet) -> None:
+        self.kind.setVisible(not sheet.node.variable.continuous)
         self.kind.setCurrentText(sheet.node.cpd.title)
 
     def _apply(self, title: str, cpd: CPD) -> None:

@@ -68,10 +68,16 @@ class FindingDialog(Dialog):
             return
         variable, kind = self._chosen(), list(_KINDS)[self.kind.currentIndex()]
         present = self._document.model.evidence.get(variable.name)
+        self._form.labelForField(self.state).setProperty(
+            "text", "Value" if variable.continuous else "State"
+        )
         weights = state_weights(variable, present) if present else [1.0] * len(variable.states)
         self.state.clear()
         self.state.addItems(variable.states)
-        self.state.setCurrentIndex(weights.index(max(weights)))
+        if variable.continuous:
+            self.state.setEditText(present.state if isinstance(present, Do) else str(present or ""))
+        else:
+            self.state.setCurrentIndex(weights.index(max(weights)))
         if line := self.state.lineEdit():
             line.selectAll()
         self.weights.setRowCount(len(variable.states))
@@ -83,7 +89,7 @@ class FindingDialog(Dialog):
             self.weights.setItem(position, 0, item)
             self.weights.setItem(position, 1, QTableWidgetItem(shortest(weight)))
         self.weights.setColumnHidden(1, kind is Not)
-        single = kind in (str, Do)
+        single = kind in (str, Do) or variable.continuous
         self._form.setRowVisible(self.state, single)
         self._form.setRowVisible(self.weights, not single)
         numbers = " A number selects its interval." if variable.bounds and single else ""
@@ -92,6 +98,8 @@ class FindingDialog(Dialog):
 
     def _finding(self, variable: Variable) -> Finding:
         kind = list(_KINDS)[self.kind.currentIndex()]
+        if variable.continuous and kind not in (str, Do):
+            raise StudioError(f"{variable.name} is continuous: observe it or intervene on it.")
         if kind in (str, Do):
             return Do(self.state.currentText()) if kind is Do else self.state.currentText()
         cells = [self.weights.item(r, int(kind is Likelihood)) for r in range(len(variable.states))]

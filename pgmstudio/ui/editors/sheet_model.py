@@ -15,6 +15,7 @@ Index = QModelIndex | QPersistentModelIndex
 NO_INDEX = QModelIndex()
 Role = Qt.ItemDataRole
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+_THIN_SUPPORT = 5
 
 
 class SheetModel(QAbstractTableModel):
@@ -33,8 +34,8 @@ class SheetModel(QAbstractTableModel):
             old
             and sheet
             and type(old) is type(sheet)
-            and (old.name, old.states, old.label_titles, old.values.shape)
-            == (sheet.name, sheet.states, sheet.label_titles, sheet.values.shape)
+            and (old.name, old.states, old.label_titles, old.values.shape, old.extras)
+            == (sheet.name, sheet.states, sheet.label_titles, sheet.values.shape, sheet.extras)
         ):
             self.sheet = sheet
             return False
@@ -51,7 +52,7 @@ class SheetModel(QAbstractTableModel):
     def columnCount(self, parent: Index = NO_INDEX) -> int:
         if parent.isValid() or not self.sheet:
             return 0
-        return self.labels + self._width + self.sheet.sums_to_one
+        return self.labels + self._width + len(self.sheet.extras)
 
     def holds_value(self, column: int) -> bool:
         return 0 <= column - self.labels < self._width
@@ -65,7 +66,7 @@ class SheetModel(QAbstractTableModel):
         assert self.sheet
         if column < self.labels:
             return self.sheet.label_titles[column]
-        return self.sheet.states[column - self.labels] if self.holds_value(column) else "Sum"
+        return (*self.sheet.states, *self.sheet.extras)[column - self.labels]
 
     def headerData(
         self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole
@@ -93,10 +94,15 @@ class SheetModel(QAbstractTableModel):
         colours, faulty = theme.current(), self.sheet.faulty[row]
         if role == Role.BackgroundRole:
             return colours.error_tint if faulty else colours.window
-        if role == Role.ToolTipRole and faulty:
+        if role == Role.ToolTipRole and faulty and self.sheet.sums_to_one:
             return tooltip(f"This row {row_fault(self.sheet.values[row])}.")
         if column < self.labels:
             return self.sheet.label(row, column) if role == Role.DisplayRole else None
+        if self.title(column) != "Sum":
+            support = self.sheet.node.support[row]
+            if role == Role.ForegroundRole:
+                return colours.warning if support < _THIN_SUPPORT else colours.muted
+            return f"{support:,.1f}".removesuffix(".0") if role == Role.DisplayRole else None
         if role == Role.ForegroundRole:
             return colours.error if faulty else colours.muted
         if role == Role.DisplayRole:
@@ -114,7 +120,7 @@ class SheetModel(QAbstractTableModel):
             return f"{value:.6g}"
         if role == Role.EditRole:
             return shortest(value)
-        if role == Role.BackgroundRole:
+        if role == Role.BackgroundRole and sheet.shaded:
             strength = min(abs(value) / (1 if sheet.sums_to_one or sheet.picks_one else 5), 1)
             return theme.mix(
                 colours.surface, colours.accent if value >= 0 else colours.warning, 0.38 * strength

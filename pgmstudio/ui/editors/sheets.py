@@ -14,6 +14,7 @@ from pgmstudio.engine.core.wording import quoted
 from pgmstudio.engine.model.cpds import (
     CPD,
     DeterministicCPD,
+    GaussianCPD,
     NoisyMaxCPD,
     SoftmaxCPD,
     TableCPD,
@@ -30,13 +31,15 @@ class Sheet(ABC):
     sums_to_one = True
     #: A cell is chosen with a click rather than typed in.
     picks_one = False
+    shaded = True
     #: One line that says how to read the sheet.
     hint = ""
 
     def __init__(self, model: BayesianNetwork, name: str) -> None:
         self.name, self.node = name, model.nodes[name]
         self.states = self.node.variable.states
-        self.parents = model.parent_variables(name)
+        #: The parents that label the rows, and all of them.
+        self.parents = self.family = model.parent_variables(name)
 
     @property
     @abstractmethod
@@ -76,16 +79,26 @@ class Sheet(ABC):
         return rows.faulty(self.values)
 
     def typed(self, row: int, column: int, value: float) -> Floats:
-        return cell_edits.typed(self.values, row, column, value)
+        if self.sums_to_one:
+            return cell_edits.typed(self.values, row, column, value)
+        values = self.values.copy()
+        values[row, column] = value
+        return values
+
+    @cached_property
+    def extras(self) -> tuple[str, ...]:
+        """The titles of the computed columns after the values."""
+        fitted = len(self.node.support) == len(self.values)
+        return ("Sum",) * self.sums_to_one + ("Data rows",) * fitted
 
 
 class TableSheet(Sheet):
     @property
     def label_titles(self) -> Sequence[str]:
-        return self.node.parents
+        return [parent.name for parent in self.parents]
 
     def label(self, row: int, column: int) -> str:
-        states = np.unravel_index(row, self.node.cpd.shape[:-1])
+        states = np.unravel_index(row, [len(parent.states) for parent in self.parents])
         return self.parents[column].states[states[column]]
 
     def all_labels(self) -> Iterable[tuple[str, ...]]:
@@ -169,11 +182,6 @@ class SoftmaxSheet(_PerParentSheet):
         blank: Flags = np.isnan(self.values.max(axis=1))
         return blank
 
-    def typed(self, row: int, column: int, value: float) -> Floats:
-        values = self.values.copy()
-        values[row, column] = value
-        return values
-
 
 class TreeSheet(Sheet):
     hint = "One row for each leaf. Split a leaf to make it depend on a parent in that context only."
@@ -202,8 +210,38 @@ class TreeSheet(Sheet):
         return self.tree.with_rows(values)
 
 
+class GaussianSheet(TableSheet):
+    sums_to_one = False
+    shaded = False
+    hint = "A normal distribution whose mean is the intercept plus each slope times its parent."
+
+    def __init__(self, model: BayesianNetwork, name: str) -> None:
+        super().__init__(model, name)
+        slopes = [f"× {parent.name}" for parent in self.parents if parent.continuous]
+        self.states = ("intercept" if slopes else "mean", *slopes, "deviation")
+        self.parents = [parent for parent in self.parents if not parent.continuous]
+        self.hint = self.hint if slopes else ""
+
+    @property
+    def gaussian(self) -> GaussianCPD:
+        assert isinstance(self.node.cpd, GaussianCPD)
+        return self.node.cpd
+
+    def _values(self) -> Floats:
+        return self.gaussian.rows
+
+    def cpd(self, values: Floats) -> CPD:
+        return self.gaussian.with_rows(values)
+
+    @cached_property
+    def faulty(self) -> Flags:
+        faulty: Flags = np.isnan(self.values.max(axis=1)) | ~(self.values[:, -1] > 0)
+        return faulty
+
+
 SHEETS: dict[type[CPD], type[Sheet]] = {
     TableCPD: TableSheet,
+    GaussianCPD: GaussianSheet,
     DeterministicCPD: DeterministicSheet,
     NoisyMaxCPD: NoisyMaxSheet,
     SoftmaxCPD: SoftmaxSheet,

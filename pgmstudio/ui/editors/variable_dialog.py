@@ -7,6 +7,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
+    QCheckBox,
     QFormLayout,
     QLineEdit,
     QListWidgetItem,
@@ -24,7 +25,7 @@ from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.variable import interval_labels
 from pgmstudio.ui.editors.order_dialog import OrderedList, keyed_button
 from pgmstudio.ui.prompts import Dialog
-from pgmstudio.ui.widgets import STRETCH, column, label, row, tool_button
+from pgmstudio.ui.widgets import STRETCH, column, holder, label, row, tool_button
 
 TEMPLATES = (
     ("yes", "no"),
@@ -74,7 +75,7 @@ class VariableDialog(Dialog):
         self.description.setMaximumHeight(64)
         self.states = OrderedList()
         self.states.setMinimumHeight(150)
-        for origin, state in enumerate(self._variable.states):
+        for origin, state in enumerate(self._variable.states or TEMPLATES[0]):
             self._append(state, origin)
         self.states.setCurrentRow(0)
         self._cuts_applied = _bounds_text(self._variable.bounds)
@@ -98,20 +99,28 @@ class VariableDialog(Dialog):
             STRETCH,
             gap=2,
         )
-        form = QFormLayout()
-        form.addRow("Name", self.name)
-        form.addRow("States", row(self.states, tools))
-        form.addRow("Interval cuts", self.cuts)
-        form.addRow(
-            "",
-            label(
-                "With cuts, a typed number selects its state. [0, 20, 120] closes the ends.",
-                "muted",
-                wrap=True,
-            ),
+        self.continuous = QCheckBox("Continuous: any number, with a Gaussian distribution")
+        self.continuous.setChecked(self._variable.continuous)
+        self.continuous.toggled.connect(self._show_kind)
+        hint = label(
+            "With cuts, a typed number selects its state. [0, 20, 120] closes the ends.",
+            "muted",
+            wrap=True,
         )
-        form.addRow("Description", self.description)
-        self.set_body(form, width=480)
+        self._discrete_rows = (holder(row(self.states, tools)), self.cuts, hint)
+        self._form = QFormLayout()
+        self._form.addRow("Name", self.name)
+        self._form.addRow("", self.continuous)
+        for title, widget in zip(("States", "Interval cuts", ""), self._discrete_rows, strict=True):
+            self._form.addRow(title, widget)
+        self._form.addRow("Description", self.description)
+        self.set_body(self._form, width=480)
+        self._show_kind()
+
+    def _show_kind(self) -> None:
+        for widget in self._discrete_rows:
+            self._form.setRowVisible(widget, not self.continuous.isChecked())
+        self.adjustSize()
 
     def add_state(self) -> None:
         item = self._append(edits.free_name(self._labels(), "state"), None)
@@ -164,7 +173,12 @@ class VariableDialog(Dialog):
         bounds = self._apply_cuts()
         old_name, name = self._variable.name, self.name.text().strip()
         origins = [item.data(_ORIGIN) for item in self._items()]
-        model = edits.set_states(self._document.model, old_name, self._labels(), origins, bounds)
+        if self.continuous.isChecked():
+            model = edits.set_continuous(self._document.model, old_name)
+        else:
+            model = edits.set_states(
+                self._document.model, old_name, self._labels(), origins, bounds
+            )
         model = edits.set_description(model, old_name, self.description.toPlainText())
         model = edits.rename_variable(model, old_name, name)
         self._document.apply(f"Edit {old_name}", model, Selection((name,)))

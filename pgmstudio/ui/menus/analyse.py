@@ -135,6 +135,8 @@ def _fill_states(kind: Callable[[str], Finding], window: "Window", menu: QMenu) 
         menu.addAction("Select one node first").setEnabled(False)
         return
     document, name = window.document, names[0]
+    if document.model.variable(name).continuous:
+        menu.addAction("Enter a value…", window.docks.evidence.add_finding)
     for state in window.canvas.status.shown_states(document.model.variable(name)):
         finding, entered = kind(state), document.model.evidence.get(name) == kind(state)
         title = f"Retract {name}" if entered else f"Enter {describe(name, finding)}"

@@ -3,7 +3,8 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from pgmstudio.controller.workspace import OpenResult, OpenTable
+from pgmstudio.controller.tables import OpenTable
+from pgmstudio.controller.workspace import OpenResult
 from pgmstudio.engine.core.files import plain_name
 from pgmstudio.methods.catalogue import METHODS
 from pgmstudio.methods.method import Method
@@ -45,7 +46,7 @@ def _export(window: "Window") -> None:
 def _shows_table(window: "Window") -> bool:
     item = window.page.item
     is_result = isinstance(item, OpenResult) and bool(item.result.of_kind(TableBlock))
-    return is_result or isinstance(item, OpenTable)
+    return is_result or item in window.workspace.tables
 
 
 DATA = Menu(
@@ -67,6 +68,16 @@ DATA = Menu(
         ),
         None,
         method_command("sample", symbol="dice-multiple-outline"),
+        *map(method_command, ("predict", "impute", "surprise")),
     ),
 )
-LEARN = Menu("&Learn", (method_command("learn", "Ctrl+Shift+L", "creation"), method_command("fit")))
+LEARN = Menu(
+    "&Learn",
+    (
+        method_command("learn", "Ctrl+Shift+L", "creation"),
+        method_command("fit"),
+        None,
+        method_command("evaluate"),
+        method_command("validate"),
+    ),
+)

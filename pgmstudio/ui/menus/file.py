@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from pgmstudio.ui.window import Window
 
 _MODELS = " ".join(f"*{suffix} *{suffix}.gz" for suffix in formats.FORMATS)
-_TABLES = "*.csv *.tsv *.txt *.data *.gz"
+_TABLES = "*.csv *.tsv *.txt *.data *.xlsx *.xls *.ods *.parquet *.gz"
 TABLE_KINDS = {".csv": "Comma-separated values", ".tsv": "Tab-separated values"}
 
 

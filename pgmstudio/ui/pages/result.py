@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QTabWidget, QWidget
 
 from pgmstudio.controller.workspace import OpenResult
-from pgmstudio.methods.results import Block, NoteBlock, TableBlock, TreeBlock
+from pgmstudio.methods.results import Block, CurveBlock, NoteBlock, TableBlock, TreeBlock
 from pgmstudio.ui.pages.base import Page
 from pgmstudio.ui.results.tables import BlockCells, ReadOnlyTable
 from pgmstudio.ui.results.tree import TreeView
@@ -15,6 +15,10 @@ def _view(block: Block) -> tuple[str, QWidget] | None:
         return block.title, ReadOnlyTable(BlockCells(block))
     if isinstance(block, TreeBlock) and block.labels:
         return block.title, TreeView(block)
+    if isinstance(block, CurveBlock):
+        from pgmstudio.ui.plots.curves import CurvePlot
+
+        return block.title, CurvePlot(block)
     return None
 
 

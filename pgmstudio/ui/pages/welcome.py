@@ -17,6 +17,7 @@ SAMPLE_TITLES = {
     "student.json": "Student: intelligence, grade and score",
     "asia.json": "Asia: a chest clinic",
     "alarm.json": "ALARM: patient monitoring",
+    "crop.json": "Crop: continuous variables",
     "asia_patients.csv": "Asia patients: a table to learn from",
 }
 _MOST_RECENT = 6

@@ -97,7 +97,13 @@ class EvidencePanel(DocumentPanel):
                 if log_evidence is None
                 else f"{sign} {probability_from_log(log_evidence)}"
             )
-            self._say(f"P(evidence) {known}", "heading")
+            is_density = any(
+                name in beliefs.answer.densities and isinstance(f, str)
+                for name, f in evidence.items()
+            )
+            self._say(
+                f"{'Density of the evidence' if is_density else 'P(evidence)'} {known}", "heading"
+            )
         elif beliefs:
             self._say(beliefs.error, "error")
         elif self.document.live.stale:

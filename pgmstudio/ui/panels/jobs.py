@@ -1,10 +1,17 @@
 """Long jobs, newest first, each with its progress and a Cancel button."""
 
+from typing import TYPE_CHECKING
+
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QProgressBar, QScrollArea, QWidget
 
 from pgmstudio.controller.jobs import Job, JobQueue, JobState
+from pgmstudio.engine.learning.em import Trace
+from pgmstudio.methods.learning import trace_block
 from pgmstudio.ui.widgets import STRETCH, ElidedLabel, button, column, holder, label, row, set_role
+
+if TYPE_CHECKING:
+    from pgmstudio.ui.plots.curves import CurvePlot
 
 
 class JobRow(QWidget):
@@ -33,19 +40,37 @@ class JobRow(QWidget):
         self.cancel.setVisible(job.active)
 
 
-class JobsPanel(QScrollArea):
+class JobsPanel(QWidget):
     def __init__(self, queue: JobQueue) -> None:
-        super().__init__(widgetResizable=True)
+        super().__init__()
         self._queue = queue
         self.rows: dict[Job, JobRow] = {}
+        #: The objective of the job that last reported one.
+        self.curve: CurvePlot | None = None
+        self._trace: Trace | None = None
         self._placeholder = label("Learning and other long work shows its progress here.", "muted")
         self._placeholder.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._list = column(self._placeholder, STRETCH, margin=8, gap=2)
-        self.setWidget(holder(self._list))
+        scroller = QScrollArea(widgetResizable=True)
+        scroller.setWidget(holder(self._list))
+        self._sides = row(scroller)
+        self.setLayout(self._sides)
         queue.changed.connect(self._refresh)
 
+    def _show_trace(self, trace: Trace) -> None:
+        from pgmstudio.ui.plots.curves import CurvePlot
+
+        self._trace = trace
+        if self.curve is None:
+            self.curve = CurvePlot(trace_block(trace), legend=False)
+            self.curve.setFixedWidth(320)
+            self._sides.addWidget(self.curve)
+        self.curve.block = trace_block(trace)
+        self.curve.setToolTip(trace.measure)
+        self.curve.draw()
+
     def sizeHint(self) -> QSize:
-        return QSize(600, 110)
+        return QSize(600, 130)
 
     def _refresh(self) -> None:
         jobs = [job for job in self._queue.jobs if job.queued or job.active]
@@ -58,3 +83,10 @@ class JobsPanel(QScrollArea):
                 self._list.insertWidget(0, self.rows[job])
             self.rows[job].refresh()
         self._placeholder.setVisible(not jobs)
+        latest = next(
+            (job.partial for job in reversed(jobs) if job.state is not JobState.WAITING), None
+        )
+        if isinstance(latest, Trace) and latest is not self._trace:
+            self._show_trace(latest)
+        if self.curve:
+            self.curve.setVisible(isinstance(latest, Trace))

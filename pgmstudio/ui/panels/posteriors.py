@@ -14,10 +14,11 @@ from PySide6.QtWidgets import (
 from pgmstudio.controller.selection_edits import toggled
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.wording import percent
-from pgmstudio.methods.answers import posterior_table, verdict
+from pgmstudio.methods.answers import MOMENTS, posterior_table, verdict
 from pgmstudio.methods.results import TableBlock
 from pgmstudio.ui import theme
 from pgmstudio.ui.canvas.status import Status
+from pgmstudio.ui.editors.finding_dialog import FindingDialog
 from pgmstudio.ui.editors.sheet_model import NO_INDEX, RIGHT, Index, Role
 from pgmstudio.ui.panels.base import DocumentPanel
 from pgmstudio.ui.widgets import column, inline_toolbar, tooltip
@@ -64,7 +65,11 @@ class _Model(QAbstractTableModel):
             sign = "≈" * (
                 status.approximate if index.column() == _NOW else status.approximate_priors
             )
-            return "" if probability is None else sign + percent(probability)
+            if probability is None:
+                return ""
+            return sign + (
+                f"{probability:.4g}" if name in status.densities else percent(probability)
+            )
         if role == Role.TextAlignmentRole and index.column():
             return RIGHT
         if role == Role.ForegroundRole and (index.column() == 1 or self.status.stale):
@@ -89,6 +94,8 @@ class _Bars(QStyledItemDelegate):
             if index.column():
                 return
             option.rect.setWidth(option.widget.width() - 12)
+        elif model.lines[index.row()][0] in model.status.densities:
+            pass
         elif index.column() == _NOW and (probability := model.probability(index)):
             bar, colours = option.rect.adjusted(0, 2, 0, -2), theme.current()
             bar.setWidth(round(bar.width() * probability))
@@ -140,7 +147,7 @@ class PosteriorsPanel(DocumentPanel):
 
     def refresh(self) -> None:
         nodes = self.document.model.nodes if self.document else {}
-        listed = [(name, nodes[name].variable.states) for name in self.names()]
+        listed = [(name, nodes[name].variable.states or MOMENTS) for name in self.names()]
         if listed != self._listed:
             self._listed = listed
             self.cells.beginResetModel()
@@ -157,5 +164,7 @@ class PosteriorsPanel(DocumentPanel):
 
     def _observe(self, index: QModelIndex) -> None:
         name, state = self.cells.lines[index.row()]
-        if self.document and state is not None:
+        if self.document and self.document.model.variable(name).continuous:
+            FindingDialog(self, self.document, name).run()
+        elif self.document and state is not None:
             self.document.apply(*toggled(self.document.model, name, state, exclude=False))

@@ -36,11 +36,12 @@ class ReadOnlyTable(QTableView):
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
         self.verticalHeader().setResizeContentsPrecision(0)
         self.horizontalHeader().setResizeContentsPrecision(0)
+        self.cells = cells
         self.show_cells(cells)
 
     def show_cells(self, cells: QAbstractTableModel) -> None:
-        self.cells = cells
         self.setModel(cells)
+        self.cells = cells
         detach_headers(self)
         advance = self.fontMetrics().horizontalAdvance
         for column in range(min(cells.columnCount(), _MOST_SIZED_COLUMNS)):

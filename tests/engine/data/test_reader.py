@@ -1,7 +1,9 @@
 import gzip
 
 import numpy as np
+import polars as pl
 import pytest
+import xlsxwriter
 
 import pgmstudio as pgm
 from pgmstudio.engine.data import delimited
@@ -46,6 +48,9 @@ VARIANTS = {
     "separator line": "sep=;\n" + text(";"),
     "comments": "# made by hand, on paper, in May, twice\n" + text() + "# end\n",
     "footnote": text() + "\nSource: our own count\n",
+    "total row": text() + "Total,,357\n",
+    "units row": text(rows=[ROWS[0], ["", "name", "kg"], *ROWS[1:]]),
+    "code fence": f"```csv\n{text()}```\n",
     "empty rows": text().replace("\n", "\n\n,,\n"),
     "empty columns": "".join(f",{line},,\n" for line in text().splitlines()),
     "letter case": text().replace("small", "Small", 2).replace("red", "RED", 1),
@@ -137,7 +142,9 @@ def test_repeated_column_names_are_numbered(write):
         ),
         ("", "there is no table"),
         ("a,b\n", "no rows under the header"),
-        (b"PK\x03\x04\x00\x00\x00a", "not a text table"),
+        (b"PK\x03\x04\x00\x00\x00a", "no Excel workbook"),
+        (b"PAR1 nonsense PAR1", "Parquet file is damaged"),
+        (b"a,b\n\x00,1\n2,3\n", "not a text table"),
     ],
 )
 def test_what_cannot_be_read_names_its_cause(write, content, message):
@@ -178,3 +185,97 @@ def test_quantile_bins_are_distinct_and_never_empty():
     assert cuts == sorted(set(cuts)) and 1 <= len(cuts) < 3
     assert np.bincount(bin_codes(numbers, (-np.inf, *cuts, np.inf))).min() > 0
     assert quantile_cuts(np.arange(100.0), 4) == [25, 50, 75]
+
+
+def workbook(path, *sheets):
+    with xlsxwriter.Workbook(path) as book:
+        for name, cells in sheets:
+            sheet = book.add_worksheet(name)
+            for (row, column), value in cells.items():
+                sheet.write(row, column, value)
+    return path
+
+
+def test_excel_and_parquet_equal_the_text_file(write, tmp_path):
+    clean = content(pgm.read_table(write("clean.csv", text())))
+    typed = [ROWS[0], *([*row[:2], float(row[2])] for row in ROWS[1:])]
+    cells = {(r + 2, c + 1): cell for r, row in enumerate(typed) for c, cell in enumerate(row)}
+    path = workbook(
+        tmp_path / "t.xlsx",
+        ("Cover", {}),
+        ("Data", {(0, 1): "Fruit survey", **cells}),
+        ("More", {(0, 0): "x"}),
+    )
+    assert (
+        content(pgm.read_table(path)) == clean
+        and 'Read the sheet "Data"' in pgm.read_table(path).notes[0]
+    )
+    with pytest.raises(pgm.StudioError, match='Did you mean "Data"'):
+        pgm.read_table(path, sheet="data")
+    pl.DataFrame(typed[1:], schema=ROWS[0], orient="row").write_parquet(tmp_path / "t.parquet")
+    assert content(pgm.read_table(tmp_path / "t.parquet")) == clean
+
+
+def test_a_workbook_keeps_tiny_numbers_and_leading_zeros(tmp_path):
+    columns = [["p", 1.5e-12, 0.1234567890123, 7], ["code", "01", "1", "A1"]]
+    table = pgm.read_table(
+        workbook(
+            tmp_path / "t.xlsx",
+            ("S", {(r, c): v for c, own in enumerate(columns) for r, v in enumerate(own)}),
+        )
+    )
+    assert table.column("p").numbers.tolist() == columns[0][1:] and table.column("code").states == (
+        "01",
+        "1",
+        "A1",
+    )
+
+
+def test_sizes_past_the_limits_are_refused(tmp_path, write):
+    with pytest.raises(pgm.FileError, match="cells; the limit is 500,000,000"):
+        pgm.read_table(workbook(tmp_path / "t.xlsx", ("S", {(0, 0): 1, (1_000_000, 16_000): 2})))
+    with pytest.raises(pgm.FileError, match="60,000 columns; the limit is 50,000"):
+        pgm.read_table(write("t.csv", ",".join(["a"] * 60_000) + "\n"))
+
+
+def test_variables_in_rows(write):
+    turned = [[name, *cells] for name, *cells in zip(*ROWS, strict=True)]
+    table = pgm.read_table(
+        write("t.csv", text(rows=[["gene", *(f"s{i}" for i in range(24))], *turned])),
+        variables_in="rows",
+    )
+    assert content(table)[1:] == content(pgm.read_table(write("clean.csv", text())))
+    assert table.columns[0].kind == "identifier"
+
+
+def test_merged_labels_are_reported_and_can_be_kept_apart(write):
+    path = write("t.csv", text().replace("red", "RED", 1))
+    assert pgm.read_table(path).notes == ('In colour, read "RED" as "red".',)
+    assert len(pgm.read_table(path, letter_case="keep").column("colour").states) == 4
+
+
+def test_dates_in_any_spelling_are_times(write):
+    for spell in (
+        "2024-03-{:02}",
+        "{}/3/2024",
+        "{} March 2024",
+        "Mar {}, 2024",
+        "{:02}.03.24 10:30",
+    ):
+        assert column_of(write, *(f'"{spell.format(day)}"' for day in (1, 2, 13))).kind == "time"
+
+
+@pytest.mark.parametrize(
+    ("path", "shape", "column", "kind", "missing"),
+    [
+        ("titanic/train.csv", (891, 12), "Age", "numeric", 177),
+        ("adult/adult.data.gz", (32561, 15), "column2", "categorical", 1836),
+        ("adult/adult.test.gz", (16281, 15), "column1", "numeric", 0),
+        ("house_votes/house-votes-84.data", (435, 17), "column17", "categorical", 104),
+        ("google_trends/GTdata.csv", (619, 87), "Week", "time", 0),
+    ],
+)
+def test_untidy_public_tables_as_found(corpus, path, shape, column, kind, missing):
+    table = pgm.read_table(corpus / "data" / path)
+    assert (table.rows, len(table.columns)) == shape
+    assert (table.column(column).kind, table.column(column).missing) == (kind, missing)

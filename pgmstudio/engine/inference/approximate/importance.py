@@ -50,7 +50,7 @@ def floor_errors(errors: Floats, probabilities: Floats, effective: float) -> Flo
     return np.maximum(errors, np.sqrt(pulled * (1 - pulled) / (effective + 4)))
 
 
-class _Tally:
+class Tally:
     """Sums of weights and squared weights, on the scale of the largest weight so far."""
 
     def __init__(self, cards: Ints) -> None:
@@ -111,7 +111,7 @@ def weighted_sampling(
     """With ``joint``, the marginals are those of one variable: their combination."""
     random, batch = np.random.default_rng(options.seed), batch_size(graph)
     cards = graph.shape.cards[list(joint)] if joint else graph.shape.cards
-    tally = _Tally(cards.prod(keepdims=True) if joint else cards)
+    tally = Tally(cards.prod(keepdims=True) if joint else cards)
     while tally.drawn < options.samples:
         monitor.progress(tally.drawn / options.samples, "Sampling")
         states, log_weights = draw(

@@ -67,6 +67,8 @@ class Messages:
     def use_numbers(self, graph: FactorGraph) -> None:
         """Switch to a graph of the same shape; messages that its changes miss stay valid."""
         differs = graph.values != self.graph.values
+        if graph.exact_logs:
+            differs = graph.log_values != self.graph.log_values
         self._edited |= np.logical_or.reduceat(differs, graph.shape.table_start[:-1])
         self.graph = graph
 

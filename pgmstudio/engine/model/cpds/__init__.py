@@ -2,11 +2,13 @@
 
 from pgmstudio.engine.model.cpds.base import CPD
 from pgmstudio.engine.model.cpds.deterministic import DeterministicCPD
+from pgmstudio.engine.model.cpds.gaussian import GaussianCPD
 from pgmstudio.engine.model.cpds.noisy_max import NoisyMaxCPD
 from pgmstudio.engine.model.cpds.softmax import SoftmaxCPD
 from pgmstudio.engine.model.cpds.table import TableCPD
 from pgmstudio.engine.model.cpds.tree import TreeCPD
 
+#: The types for a discrete variable.
 CPD_TYPES: dict[str, type[CPD]] = {
     "table": TableCPD,
     "deterministic": DeterministicCPD,
@@ -19,6 +21,7 @@ __all__ = [
     "CPD",
     "CPD_TYPES",
     "DeterministicCPD",
+    "GaussianCPD",
     "NoisyMaxCPD",
     "SoftmaxCPD",
     "TableCPD",

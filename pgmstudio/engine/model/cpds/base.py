@@ -37,6 +37,8 @@ class Piece:
 
     given: tuple[int, ...]
     values: Floats
+    #: The logs, if they reach further down than ``values`` can.
+    logs: Floats | None = None
 
 
 @dataclass(frozen=True)

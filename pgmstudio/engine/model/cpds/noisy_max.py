@@ -24,7 +24,7 @@ from pgmstudio.engine.model.variable import Variable
 _ABSENT_LABELS = ("no", "false", "absent", "none", "off", "0", "normal", "low", "n")
 
 
-def _absent_state(variable: Variable) -> int:
+def absent_state(variable: Variable) -> int:
     labels = [state.casefold() for state in variable.states]
     return next((labels.index(word) for word in _ABSENT_LABELS if word in labels), len(labels) - 1)
 
@@ -55,10 +55,10 @@ class NoisyMaxCPD(PerParentCPD):
     @classmethod
     def nearest(cls, cpd: CPD, variable: Variable, parents: Sequence[Variable]) -> Self:
         """Matches the rows in which at most one parent is present."""
-        absent, table = _absent_state(variable), cpd.table()
+        absent, table = absent_state(variable), cpd.table()
         others = [state for state in range(cpd.shape[-1]) if state != absent]
         ranking = [absent, *(reversed(others) if absent == len(others) else others)]
-        off = [_absent_state(parent) for parent in parents]
+        off = [absent_state(parent) for parent in parents]
         leak, effects = table[tuple(off)], []
         for parent in range(len(parents)):
             alone = np.moveaxis(table, parent, -2)[tuple(off[:parent] + off[parent + 1 :])]

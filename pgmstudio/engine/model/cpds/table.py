@@ -73,8 +73,8 @@ class TableCPD(CPD):
     def fault(self, parents: Sequence[Variable]) -> Fault | None:
         return rows.first_fault(self.rows, self.faulty_rows, lambda r: describe_row(parents, r))
 
-    def stand_in(self) -> Self:
-        return self.uniform(self.shape)
+    def stand_in(self) -> "TableCPD":
+        return TableCPD.uniform(self.shape)
 
     def with_parent(self, states: int) -> Self:
         check_table_size((states, *self.shape))

@@ -25,6 +25,7 @@ from pgmstudio.engine.model.edits.structure import (
 )
 from pgmstudio.engine.model.edits.variables import (
     rename_variable,
+    set_continuous,
     set_description,
     set_details,
     set_states,
@@ -48,6 +49,7 @@ __all__ = [
     "save_case",
     "set_colour",
     "set_compact",
+    "set_continuous",
     "set_cpd",
     "set_description",
     "set_details",

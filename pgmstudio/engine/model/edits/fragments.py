@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pgmstudio.engine.model.cpds import TableCPD
 from pgmstudio.engine.model.diagram import Diagram
-from pgmstudio.engine.model.edits.structure import free_name, with_nodes, without_parents
+from pgmstudio.engine.model.edits.structure import bare_node, free_name, with_nodes, without_parents
 from pgmstudio.engine.model.network import BayesianNetwork, Node
 
 
@@ -13,8 +12,7 @@ def extract(model: BayesianNetwork, names: Sequence[str]) -> BayesianNetwork:
     """These variables with their looks, and a bare stand-in for each of their other parents."""
     nodes = {name: model.node(name) for name in names}
     for parent in [p for node in nodes.values() for p in node.parents if p not in nodes]:
-        variable = model.variable(parent)
-        nodes[parent] = Node(variable, (), TableCPD.uniform([len(variable.states)]))
+        nodes[parent] = bare_node(model.variable(parent))
     return BayesianNetwork(nodes, diagram=Diagram({n: model.diagram.look(n) for n in names}))
 
 

@@ -14,6 +14,8 @@ from pgmstudio.engine.model.network import BayesianNetwork, Node
 
 def reverse_arc(model: BayesianNetwork, parent: str, child: str) -> BayesianNetwork:
     """Each end takes on the other's parents, and both become tables."""
+    if model.variable(child).continuous:
+        raise StudioError("An arc into a continuous variable cannot be reversed.")
     check_arc(remove_arc(model, parent, child), child, parent)
     tail, head = model.nodes[parent], model.nodes[child]
     for name in (parent, child):

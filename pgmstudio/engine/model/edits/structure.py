@@ -9,17 +9,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pgmstudio.engine.core.errors import StudioError, TooLargeError, unknown_name
-from pgmstudio.engine.model.cpds import CPD, CPD_TYPES, TableCPD
+from pgmstudio.engine.model.cpds import CPD, CPD_TYPES, GaussianCPD, TableCPD
 from pgmstudio.engine.model.cpds.base import check_table_size
 from pgmstudio.engine.model.diagram import Point
 from pgmstudio.engine.model.edits.looks import move
 from pgmstudio.engine.model.evidence import Evidence
-from pgmstudio.engine.model.network import BayesianNetwork, CycleError, Node
+from pgmstudio.engine.model.network import BayesianNetwork, CycleError, Node, check_parent
 from pgmstudio.engine.model.variable import Variable
 
 
 def with_nodes(model: BayesianNetwork, *nodes: Node) -> BayesianNetwork:
     return replace(model, nodes={**model.nodes, **{node.variable.name: node for node in nodes}})
+
+
+def bare_node(variable: Variable) -> Node:
+    """Without parents: uniform, or a standard normal."""
+    cpd = GaussianCPD([0, 1]) if variable.continuous else TableCPD.uniform([len(variable.states)])
+    return Node(variable, (), cpd)
 
 
 def free_name(taken: Container[str], stem: str) -> str:
@@ -41,7 +47,7 @@ def add_variable(
         variable = Variable(variable, tuple(states))
     if variable.name in model.nodes:
         raise StudioError(f"There is already a variable called {variable.name}.")
-    model = with_nodes(model, Node(variable, (), TableCPD.uniform([len(variable.states)])))
+    model = with_nodes(model, bare_node(variable))
     return model if position is None else move(model, {variable.name: position})
 
 
@@ -79,6 +85,7 @@ def check_arc(model: BayesianNetwork, parent: str, child: str) -> None:
     """Raise if the arc exists or would close a cycle."""
     if model.variable(parent).name in model.node(child).parents:
         raise StudioError(f"There is already an arc from {parent} to {child}.")
+    check_parent(model.variable(parent), model.variable(child))
     if path := model.path(child, parent):
         cycle = [parent, *path]
         raise CycleError(f"That arc would close a cycle: {' → '.join(cycle)}.", cycle)
@@ -110,15 +117,20 @@ def reorder_parents(model: BayesianNetwork, name: str, parents: Sequence[str]) -
 
 
 def set_cpd(model: BayesianNetwork, name: str, cpd: CPD) -> BayesianNetwork:
-    node = replace(model.node(name), cpd=cpd)
+    node = model.node(name)
+    node = replace(node, cpd=cpd, support=node.support if type(cpd) is type(node.cpd) else ())
     model.check_node(node)
     return with_nodes(model, node)
 
 
 def set_table(model: BayesianNetwork, name: str, rows: ArrayLike) -> BayesianNetwork:
-    """``rows`` has one distribution per combination of parent states, the last parent fastest."""
-    shape = model.node(name).cpd.shape
-    values = np.array(rows, np.float64, ndmin=1)
+    """``rows`` has one distribution per combination of parent states, the last parent fastest.
+
+    For a continuous variable a row is (intercept, a slope for each continuous parent, deviation).
+    """
+    shape, values = model.node(name).cpd.shape, np.array(rows, np.float64, ndmin=1)
+    if model.variable(name).continuous:
+        return set_cpd(model, name, GaussianCPD(values, shape[:-1]))
     if values.size != math.prod(shape) or values.shape[-1] != shape[-1]:
         raise StudioError(
             f"The table of {name} needs {math.prod(shape[:-1]):,} × {shape[-1]} numbers."
@@ -133,6 +145,8 @@ def convert_cpd(model: BayesianNetwork, name: str, kind: str) -> BayesianNetwork
     if kind not in CPD_TYPES:
         raise unknown_name("There is no type of CPD", kind, CPD_TYPES)
     node = model.node(name)
+    if node.variable.continuous:
+        raise StudioError(f"{name} is continuous, so its distribution is Gaussian.")
     if type(node.cpd) is CPD_TYPES[kind]:
         return model
     check_table_size(node.cpd.shape, f"The table of {name}, which a conversion goes through,")

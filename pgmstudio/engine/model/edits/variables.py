@@ -5,9 +5,17 @@ from dataclasses import replace
 
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.model.cpds.base import StateOrigins
-from pgmstudio.engine.model.edits.structure import follow_names, with_nodes
+from pgmstudio.engine.model.edits.structure import (
+    add_arc,
+    bare_node,
+    follow_names,
+    remove_arc,
+    reorder_parents,
+    with_nodes,
+)
 from pgmstudio.engine.model.evidence import Do, Evidence, Finding, Likelihood, Not
 from pgmstudio.engine.model.network import BayesianNetwork, Node
+from pgmstudio.engine.model.variable import Variable
 
 
 def rename_variable(model: BayesianNetwork, name: str, new_name: str) -> BayesianNetwork:
@@ -52,6 +60,11 @@ def set_states(
     are matched by label. ``bounds`` makes them intervals (see :class:`Variable`).
     """
     node = model.node(name)
+    if node.variable.continuous:
+        discrete = replace(
+            node.variable, states=tuple(states), bounds=tuple(bounds), continuous=False
+        )
+        return _with_other_kind(model, discrete)
     old_states = node.variable.states
     variable = replace(node.variable, states=tuple(states), bounds=tuple(map(float, bounds)))
     if origins is None:
@@ -63,7 +76,7 @@ def set_states(
     changed = [Node(variable, node.parents, node.cpd.with_states(origins))]
     for child in (model.nodes[child] for child in model.children[name]):
         cpd = child.cpd.with_parent_states(child.parents.index(name), origins)
-        changed.append(replace(child, cpd=cpd))
+        changed.append(Node(child.variable, child.parents, cpd))
     labels = {old_states[o]: s for s, o in zip(states, origins, strict=True) if o is not None}
 
     def follow(evidence: Evidence) -> Evidence:
@@ -75,6 +88,32 @@ def set_states(
         evidence=follow(model.evidence),
         cases={title: follow(case) for title, case in model.cases.items()},
     )
+
+
+def set_continuous(model: BayesianNetwork, name: str) -> BayesianNetwork:
+    """Make a variable continuous. :func:`set_states` makes it discrete again."""
+    variable = model.variable(name)
+    if variable.continuous:
+        return model
+    return _with_other_kind(model, replace(variable, states=(), bounds=(), continuous=True))
+
+
+def _with_other_kind(model: BayesianNetwork, variable: Variable) -> BayesianNetwork:
+    """The arcs stay, but no numbers or findings can."""
+    name, before = variable.name, model
+    for child in before.children[name]:
+        model = remove_arc(model, name, child)
+    model = with_nodes(model, bare_node(variable))
+    for parent in before.nodes[name].parents:
+        model = add_arc(model, parent, name)
+    for child in before.children[name]:
+        model = reorder_parents(add_arc(model, name, child), child, before.nodes[child].parents)
+
+    def without(evidence: Evidence) -> Evidence:
+        return {other: finding for other, finding in evidence.items() if other != name}
+
+    cases = {title: without(case) for title, case in model.cases.items()}
+    return replace(model, evidence=without(model.evidence), cases=cases)
 
 
 def _follow(finding: Finding, labels: Mapping[str, str], states: Sequence[str]) -> Finding | None:

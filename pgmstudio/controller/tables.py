@@ -1,0 +1,87 @@
+"""An open table, with how it is read. Those choices are remembered for each file."""
+
+import hashlib
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+from pgmstudio.controller.preferences import Preferences
+from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.engine.core.monitor import Monitor
+from pgmstudio.engine.data.options import ImportOptions
+from pgmstudio.engine.data.table import Table
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What came of reading a file with some options: a table, or else why there is none."""
+
+    options: ImportOptions
+    table: Table
+    error: str = ""
+
+
+class OpenTable(QObject):
+    changed = Signal()
+
+    def __init__(
+        self, table: Table, name: str, source: Path | None = None, path: Path | None = None
+    ) -> None:
+        """``source`` is the file it is read from; ``path`` is the same unless that is a sample."""
+        super().__init__()
+        self.table, self.name, self.source, self.path = table, name, source, path
+        self.options, self.error = ImportOptions(), ""
+        #: By column: the role and cuts that the user set.
+        self._choices: dict[str, Any] = _remembered(source).get("columns", {})
+
+    def show(self, reading: Reading) -> None:
+        """The user's roles and cuts carry over wherever they still apply."""
+        table = reading.table
+        for name, (kind, cuts) in self._choices.items():
+            with suppress(StudioError):
+                table = (table.with_cuts(name, cuts) if cuts else table).with_role(name, kind)
+        self.table, self.options, self.error = table, reading.options, reading.error
+        self._remember()
+        self.changed.emit()
+
+    def change(self, table: Table) -> None:
+        for old, new in zip(self.table.columns, table.columns, strict=True):
+            if (old.kind, old.cuts) != (new.kind, new.cuts):
+                self._choices[new.name] = (new.kind, new.cuts)
+        self.table = table
+        self._remember()
+        self.changed.emit()
+
+    def _remember(self) -> None:
+        touched = self._choices or self.options != ImportOptions() or _remembered(self.path)
+        if self.path and touched and not self.error:
+            settings = {"options": self.options.values, "columns": self._choices}
+            Preferences().set(_key(self.path), json.dumps(settings))
+
+
+def _key(path: Path) -> str:
+    return f"tables/{hashlib.sha256(bytes(path.resolve())).hexdigest()[:20]}"
+
+
+def _remembered(path: Path | None) -> dict[str, Any]:
+    return json.loads(Preferences().get(_key(path), "{}")) if path else {}
+
+
+def remembered_options(path: Path) -> ImportOptions:
+    return ImportOptions.checked(**_remembered(path).get("options", {}))
+
+
+def read(path: Path, options: ImportOptions, monitor: Monitor) -> Reading:
+    """A file that is there but does not parse still gets a tab, where the options can mend it."""
+    from pgmstudio.engine.data.reader import read_table
+
+    try:
+        return Reading(options, read_table(path, options, monitor))
+    except StudioError as error:
+        if not path.is_file():
+            raise
+        return Reading(options, Table(()), str(error))

@@ -1,0 +1,1 @@
+"""Networks with conditional linear Gaussian variables."""

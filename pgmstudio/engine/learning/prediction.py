@@ -1,0 +1,165 @@
+"""Using a model on a whole table: predicting a column, filling blanks, and ranking by surprise."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from pgmstudio.engine.core.arrays import Floats
+from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.engine.core.monitor import UNWATCHED, Monitor
+from pgmstudio.engine.core.wording import counted, listing
+from pgmstudio.engine.data.table import Column, Table
+from pgmstudio.engine.inference.answer import Answer, ImpossibleEvidenceError
+from pgmstudio.engine.inference.compiled import CompiledModel
+from pgmstudio.engine.learning.dataset import Dataset
+from pgmstudio.engine.learning.likelihood import Likelihood
+from pgmstudio.engine.learning.matching import for_variables, match_columns
+from pgmstudio.engine.model.edits import free_name
+from pgmstudio.engine.model.network import BayesianNetwork
+from pgmstudio.engine.model.problems import problems
+from pgmstudio.engine.model.variable import Variable
+
+
+@dataclass(frozen=True)
+class RowAnswers:
+    log_likelihoods: Floats
+    #: By variable, for the rows that do not know it, else NaN: shape (rows, states), or for a
+    #: continuous variable (rows, 2) with mean and deviation.
+    posteriors: dict[str, Floats]
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Prediction:
+    #: The given table with the prediction and its probabilities as further columns.
+    table: Table
+    target: Variable
+    #: See :attr:`RowAnswers.posteriors`; NaN in a row that the model rules out.
+    probabilities: Floats
+    notes: tuple[str, ...]
+
+
+def answer_rows(
+    model: BayesianNetwork, data: Dataset, names: Sequence[str], monitor: Monitor
+) -> RowAnswers:
+    """Most rows go through the compiled batch; the rest are asked one at a time."""
+    for problem in problems(model):
+        raise StudioError(f"A draft cannot be used on a table. {problem}.")
+    likelihood, discrete = Likelihood(model, data), [name for name in names if name in data.index]
+    logs, marginals = likelihood.marginals(model, discrete, monitor)
+    posteriors = {
+        n: np.where(m.any(axis=1, keepdims=True), m, np.nan)
+        for n, m in zip(discrete, marginals, strict=True)
+    }
+    singly = np.isnan(logs) | likelihood.orphaned
+    for name in (name for name in names if name in data.numbers):
+        posteriors[name] = np.full((data.rows, 2), np.nan)
+        singly |= np.isnan(data.numbers[name])
+    compiled, approximate = CompiledModel(model), 0
+    for done, row in enumerate(rows := np.flatnonzero(singly).tolist()):
+        monitor.progress(done / len(rows), "Answering row by row")
+        answer = _answer(compiled, data, row, names, monitor)
+        logs[row] = -np.inf if answer is None else answer.log_evidence
+        approximate += answer is not None and not answer.exact
+        for name, posterior in answer.posteriors.items() if answer else ():
+            posteriors[name][row] = list(posterior.values())
+        for name, density in answer.densities.items() if answer else ():
+            posteriors[name][row] = density.mean, density.deviation
+    notes = list(data.notes)
+    if len(impossible := np.flatnonzero(logs == -np.inf)):
+        numbers = listing(f"{row + 1:,}" for row in impossible)
+        notes.append(
+            f"The model gives probability 0 to {counted(len(impossible), 'row')}: {numbers}."
+        )
+    if approximate:
+        notes.append(f"The answers for {counted(approximate, 'row')} are approximate.")
+    return RowAnswers(logs, posteriors, tuple(notes))
+
+
+def _answer(
+    compiled: CompiledModel, data: Dataset, row: int, names: Sequence[str], monitor: Monitor
+) -> Answer | None:
+    codes = zip(data.variables, data.codes[:, row].tolist(), strict=True)
+    evidence: dict[str, object] = {v.name: v.states[code] for v, code in codes if code >= 0}
+    evidence |= {n: float(x[row]) for n, x in data.numbers.items() if not np.isnan(x[row])}
+    try:
+        wanted = [name for name in names if name not in evidence]
+        return compiled.query(evidence, wanted, monitor=monitor.silent(), samples=10_000)
+    except ImpossibleEvidenceError:
+        return None
+
+
+def _likeliest(name: str, variable: Variable, posterior: Floats) -> Column:
+    if variable.continuous:
+        return Column.of_numbers(name, posterior[:, 0])
+    codes = np.where(np.isnan(posterior[:, 0]), -1, posterior.argmax(axis=1)).astype(np.int32)
+    return Column.of_states(name, variable.states, codes)
+
+
+def _with_new_columns(table: Table, columns: Sequence[Column]) -> Table:
+    for column in columns:
+        name = free_name({other.name for other in table.columns}, column.name)
+        table = table.with_columns(column.changed(name=name))
+    return table
+
+
+def predict(
+    model: BayesianNetwork, table: Table, target: str, monitor: Monitor = UNWATCHED
+) -> Prediction:
+    """The target's posterior in each row, given all else there. Its own column is not looked at."""
+    if target not in model.nodes:
+        matched = match_columns(table, model.variables).items()
+        target = next((name for name, column in matched if column.name == target), target)
+    variable = model.variable(target)
+    answers = answer_rows(
+        model, for_variables(table, model.variables).without(target), [target], monitor
+    )
+    posterior = answers.posteriors[target]
+    added = [_likeliest(f"{target}_predicted", variable, posterior)]
+    if variable.continuous:
+        added.append(Column.of_numbers(f"{target}_deviation", posterior[:, 1]))
+    for position, state in enumerate(variable.states):
+        added.append(Column.of_numbers(f"P({target}={state})", posterior[:, position]))
+    result = replace(
+        _with_new_columns(table, added), name=f"{table.name} predicted", notes=answers.notes
+    )
+    return Prediction(result, variable, posterior, answers.notes)
+
+
+def impute(model: BayesianNetwork, table: Table, monitor: Monitor = UNWATCHED) -> Table:
+    """Each blank gets its likeliest state given the rest of its row, or in numbers its mean."""
+    columns = {n: c for n, c in match_columns(table, model.variables).items() if c.missing}
+    answers = answer_rows(model, for_variables(table, model.variables), list(columns), monitor)
+    for name, column in columns.items():
+        variable, posterior = model.variable(name), answers.posteriors[name]
+        filling = _likeliest(name, variable, posterior)
+        if variable.bounds and column.kind == "numeric":
+            filling = Column.of_numbers(name, posterior @ _typical_values(column, variable))
+        table = table.with_columns(column.filled(filling))
+    return replace(table, name=f"{table.name} imputed", notes=answers.notes)
+
+
+def _typical_values(column: Column, variable: Variable) -> Floats:
+    """Each interval's mean in this column, or failing that its point nearest the column's mean."""
+    known, bounds = column.numbers[~np.isnan(column.numbers)], variable.bounds
+    inside = (known[(known >= low) & (known < high)] for low, high in pairwise(bounds))
+    fallback = np.clip(known.mean(), bounds[:-1], bounds[1:])
+    return np.array([own.mean() if len(own) else fallback[i] for i, own in enumerate(inside)])
+
+
+def rank_by_surprise(model: BayesianNetwork, table: Table, monitor: Monitor = UNWATCHED) -> Table:
+    """The rows with the least probable first. Surprise is -log2 P(the row's known values)."""
+    data = for_variables(table, model.variables)
+    answers = answer_rows(model, data, [], monitor)
+    bits = 0.0 - answers.log_likelihoods / math.log(2)
+    added = [
+        Column.of_numbers("row", np.arange(1.0, data.rows + 1)),
+        Column.of_numbers("surprise_bits", bits.round(6)),
+        Column.of_numbers("known_values", data.known_cells.astype(np.float64)),
+    ]
+    columns = _with_new_columns(table, added).columns
+    ranked = Table((*columns[-3:], *columns[:-3]), f"{table.name} by surprise", answers.notes)
+    return ranked.take(np.argsort(-bits, kind="stable"))

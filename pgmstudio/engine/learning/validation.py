@@ -1,0 +1,186 @@
+"""Cross-validation. Bins, arcs and tables all come from the training rows alone."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Annotated
+
+import numpy as np
+
+from pgmstudio.engine.core.arrays import Floats, Ints
+from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.engine.core.monitor import UNWATCHED, Monitor
+from pgmstudio.engine.core.options import option
+from pgmstudio.engine.core.wording import counted
+from pgmstudio.engine.data.binning import quantile_cuts
+from pgmstudio.engine.data.table import Table
+from pgmstudio.engine.learning.discretising import usable_column
+from pgmstudio.engine.learning.families import FitOptions
+from pgmstudio.engine.learning.matching import for_variables
+from pgmstudio.engine.learning.parameters import fit_parameters
+from pgmstudio.engine.learning.prediction import answer_rows
+from pgmstudio.engine.learning.structure import LearnOptions, learn_structure
+from pgmstudio.engine.model.network import BayesianNetwork
+from pgmstudio.engine.model.variable import Variable, interval_variable
+
+Folds = Annotated[
+    int, option("Folds", "Into how many parts the rows are split.", main=True, ge=2, le=10**9)
+]
+LeaveOneOut = Annotated[bool, option("Leave one out", "Make every row a fold of its own.")]
+
+#: A held-out row of probability 0 costs this much log loss, not infinity.
+_SMALLEST = 1e-15
+
+
+class EvaluateOptions(LearnOptions, frozen=True, kw_only=True):
+    target: Annotated[str, option("Target", "The column to predict.", main=True, names="table")] = (
+        ""
+    )
+    folds: Folds = 10
+    leave_one_out: LeaveOneOut = False
+
+
+class ValidateOptions(FitOptions, frozen=True, kw_only=True):
+    target: Annotated[
+        str, option("Target", "The variable to predict.", main=True, names="model")
+    ] = ""
+    folds: Folds = 10
+    leave_one_out: LeaveOneOut = False
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Held-out predictions for the rows whose target is known."""
+
+    target: Variable
+    rows: Ints
+    truth: Ints
+    probabilities: Floats
+    weights: Floats
+    folds: int
+    notes: tuple[str, ...]
+
+    @cached_property
+    def confusion(self) -> Floats:
+        """True states down, predicted states across."""
+        matrix = np.zeros((len(self.target.states),) * 2)
+        np.add.at(matrix, (self.truth, self.probabilities.argmax(axis=1)), self.weights)
+        return matrix
+
+    @property
+    def accuracy(self) -> float:
+        return float(self.confusion.trace() / self.weights.sum())
+
+    @property
+    def baseline(self) -> float:
+        """The accuracy of always naming the most frequent state."""
+        return float(self.confusion.sum(axis=1).max() / self.weights.sum())
+
+    @property
+    def log_loss(self) -> float:
+        given = self.probabilities[np.arange(len(self.truth)), self.truth]
+        return float(np.average(-np.log(given.clip(_SMALLEST)), weights=self.weights))
+
+    def roc(self, state: int) -> tuple[Floats, Floats, float] | None:
+        """False and true positive rates of one state against the rest, and the area."""
+        _, level = np.unique(-self.probabilities[:, state].round(12), return_inverse=True)
+        false, true = (
+            np.append(
+                0, np.bincount(level, self.weights * ((self.truth == state) == side)).cumsum()
+            )
+            for side in (False, True)
+        )
+        if not false[-1] or not true[-1]:
+            return None
+        false, true = false / false[-1], true / true[-1]
+        return false, true, float(np.trapezoid(true, false))
+
+    def calibration(self, state: int, bins: int = 10) -> tuple[Floats, Floats]:
+        """The mean predicted probability and the observed share, in each bin that has rows."""
+        predicted = self.probabilities[:, state]
+        where = np.minimum((predicted * bins).astype(np.int64), bins - 1)
+        total, said, seen = (
+            np.bincount(where, self.weights * x) for x in (1, predicted, self.truth == state)
+        )
+        return said[total > 0] / total[total > 0], seen[total > 0] / total[total > 0]
+
+
+def evaluate(table: Table, options: EvaluateOptions, monitor: Monitor = UNWATCHED) -> Validation:
+    """How well a network learned from the other rows predicts the target."""
+    if not options.target:
+        raise StudioError("Choose the target column.")
+    column, notes = usable_column(table, options.target), []
+    if column.kind == "categorical":
+        target = Variable(column.name, column.states)
+    else:
+        cuts = column.cuts or quantile_cuts(column.numbers, options.bins, table.weights)
+        table, target = table.with_cuts(column.name, cuts), interval_variable(column.name, cuts)
+        notes.append(f"The target is numeric, so its classes are {', '.join(target.states)}.")
+    validation = _cross_validate(
+        table,
+        target,
+        lambda rows: learn_structure(rows, options, monitor.silent()).model,
+        options,
+        monitor,
+    )
+    return replace(validation, notes=(*notes, *validation.notes))
+
+
+def validate(
+    model: BayesianNetwork, table: Table, options: ValidateOptions, monitor: Monitor = UNWATCHED
+) -> Validation:
+    """How well this network's arcs, with tables fitted to the other rows, predict the target."""
+    if not options.target:
+        raise StudioError("Choose the target variable.")
+    target = model.variable(options.target)
+    if target.continuous:
+        raise StudioError(f"{target.name} is continuous; accuracy needs a target with states.")
+    return _cross_validate(
+        table,
+        target,
+        lambda rows: fit_parameters(model, rows, options, monitor.silent()).model,
+        options,
+        monitor,
+    )
+
+
+def _cross_validate(
+    table: Table,
+    target: Variable,
+    train: Callable[[Table], BayesianNetwork],
+    options: EvaluateOptions | ValidateOptions,
+    monitor: Monitor,
+) -> Validation:
+    alone = (c for c in table.columns if c.variable in (None, target.name))
+    truth = for_variables(replace(table, columns=tuple(alone)), [target]).codes[0].astype(np.int64)
+    rows = np.flatnonzero((truth >= 0) & (table.weights > 0))
+    if len(np.unique(truth[rows])) < 2:
+        raise StudioError(f"{target.name} must show at least two states to be predicted.")
+    folds = len(rows) if options.leave_one_out else min(options.folds, len(rows))
+    # Dealing out each state's shuffled rows in turn gives every fold the same mix.
+    shuffled = np.random.default_rng(options.seed).permutation(rows)
+    fold_of = np.full(table.rows, -1)
+    fold_of[shuffled[np.argsort(truth[shuffled], kind="stable")]] = np.arange(len(rows)) % folds
+    probabilities = np.empty((table.rows, len(target.states)))
+    notes: dict[str, None] = {}
+    for fold in range(folds):
+        monitor.progress(fold / folds, f"Fold {fold + 1:,} of {folds:,}")
+        held_out, model = (
+            np.flatnonzero(fold_of == fold),
+            train(table.take(np.flatnonzero(fold_of != fold))),
+        )
+        data = for_variables(table.take(held_out), model.variables).without(target.name)
+        answers = answer_rows(model, data, [target.name], monitor.silent())
+        probabilities[held_out] = answers.posteriors[target.name]
+        notes |= dict.fromkeys(
+            f"In a fold: {n}" for n in answers.notes if "approximate" in n or n in data.notes
+        )
+    probabilities = probabilities[rows]
+    if ruled_out := int(np.isnan(probabilities[:, 0]).sum()):
+        notes[f"The tables rule out {counted(ruled_out, 'held-out row')}, counted as guesses."] = (
+            None
+        )
+    if unknown := int((truth < 0).sum()):
+        notes[f"{counted(unknown, 'row')} without a target served for training only."] = None
+    guessed = np.nan_to_num(probabilities, nan=1 / len(target.states))
+    return Validation(target, rows, truth[rows], guessed, table.weights[rows], folds, tuple(notes))

@@ -1,0 +1,1 @@
+"""Plots. The only place for pyqtgraph, which is slow to import: load these modules late."""

@@ -1,0 +1,46 @@
+"""A plot in the theme's colours."""
+
+import html
+
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent
+from PySide6.QtWidgets import QWidget
+
+from pgmstudio.ui import theme
+from pgmstudio.ui.widgets import column
+
+#: After the accent colour: Okabe and Ito's palette, which stays distinct under colour blindness.
+PALETTE = ("#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#999999", "#b8a900")
+
+
+class Plot(QWidget):
+    """Subclasses add their items in :meth:`draw`, which runs again when the theme changes."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        pg.setConfigOptions(antialias=True)
+        self.view = pg.PlotWidget(enableMenu=False)
+        self.view.hideButtons()
+        self.view.setMouseEnabled(False, False)
+        self.view.getPlotItem().layout.setContentsMargins(4, 8, 12, 4)
+        self.setLayout(column(self.view))
+        self._theme = theme.current()
+
+    def draw(self) -> None:
+        raise NotImplementedError
+
+    def start(self, x_title: str, y_title: str) -> None:
+        self._theme = theme.current()
+        self.view.clear()
+        self.view.setBackground(self._theme.surface)
+        for side, title in (("bottom", x_title), ("left", y_title)):
+            axis = self.view.getAxis(side)
+            axis.enableAutoSIPrefix(False)
+            axis.setPen(self._theme.outline)
+            axis.setTextPen(self._theme.muted)
+            # pyqtgraph reads titles as markup.
+            axis.setLabel(html.escape(title), color=self._theme.text.name())
+
+    def changeEvent(self, event: QEvent) -> None:
+        if getattr(self, "_theme", theme.current()) is not theme.current():
+            self.draw()

@@ -1,0 +1,43 @@
+"""A curve block."""
+
+import html
+from itertools import cycle
+
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+
+from pgmstudio.methods.results import CurveBlock
+from pgmstudio.ui import theme
+from pgmstudio.ui.plots.base import PALETTE, Plot
+
+_MOST_LABELS = 8
+
+
+class CurvePlot(Plot):
+    def __init__(self, block: CurveBlock, legend: bool = True) -> None:
+        super().__init__()
+        self.block = block
+        self._legend = self.view.addLegend(offset=(-10, -10)) if legend else None
+        self.draw()
+
+    def draw(self) -> None:
+        block, colours = self.block, theme.current()
+        self.start(block.x_title, block.y_title if self._legend is not None else "")
+        if self._legend is not None:
+            self._legend.setLabelTextColor(colours.text)
+        if block.diagonal:
+            self.view.plot(
+                [0, 1], [0, 1], pen=pg.mkPen(colours.outline, style=Qt.PenStyle.DashLine)
+            )
+        for curve, colour in zip(block.curves, cycle((colours.accent, *PALETTE))):
+            named = curve.label and len(block.curves) <= _MOST_LABELS
+            self.view.plot(
+                curve.x,
+                curve.y,
+                name=html.escape(curve.label) if named else None,
+                pen=pg.mkPen(colour, width=2),
+                symbol="o" if curve.points or len(curve.x) == 1 else None,
+                symbolBrush=colour,
+                symbolPen=None,
+                symbolSize=7,
+            )
