@@ -142,7 +142,7 @@ def on_long_table():
     bench = Bench()
     model = pgm.edits.add_variable(pgm.BayesianNetwork(), "Y", position=(0, 0))
     for i in range(5):
-        model = pgm.edits.add_variable(model, f"x{i}", "0123456789", (200 * i, -300))
+        model = pgm.edits.add_variable(model, f"x{i}", list("0123456789"), (200 * i, -300))
         model = pgm.edits.add_arc(model, f"x{i}", "Y")
     bench.window.workspace.present(Document(model, "long"))
     bench.settle()

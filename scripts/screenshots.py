@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QApplication
 import pgmstudio as pgm
 from pgmstudio import edits
 from pgmstudio.controller.document import Document, Selection
+from pgmstudio.controller.tables import OpenTable
 from pgmstudio.controller.workers import Worker
 from pgmstudio.methods import queries
 from pgmstudio.ui.editors.variable_dialog import VariableDialog
@@ -94,6 +95,14 @@ def take(window):
     save(window, "tutorial-noisy-or")
     window.commands.run("theme_light")
     save(window, "tutorial-states", VariableDialog(window, window.document, "Minutes"))
+
+    crop = sample("crop")
+    show(window, edits.set_finding(crop, "Price", 215), "crop.json", "Price")
+    save(window, "continuous")
+    window.workspace.close(window.document)
+    window.workspace.present(OpenTable(pgm.sample(crop, 2000, blanks=0.04), "crop.csv"))
+    window.page.columns.pick(2)
+    save(window, "table")
 
 
 def main():

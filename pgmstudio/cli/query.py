@@ -8,6 +8,7 @@ from pgmstudio.cli import arguments
 from pgmstudio.cli.findings import parse_findings
 from pgmstudio.cli.terminal import progress, tell
 from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.engine.formats import is_model_file
 from pgmstudio.engine.inference.options import QueryOptions
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.evidence import Evidence
@@ -65,6 +66,8 @@ def _evidence(model: BayesianNetwork, parsed: Namespace) -> Evidence:
 
 
 def _query(parsed: Namespace) -> Result:
+    if parsed.output and is_model_file(parsed.output):
+        raise StudioError("-o writes a CSV table. For JSON, use --json and redirect the output.")
     if parsed.output:
         arguments.refuse_to_overwrite(parsed.output, parsed.model)
     result = _answer(parsed)

@@ -7,7 +7,7 @@ import numpy as np
 from pgmstudio.engine.core.arrays import Flags, Floats
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.numbers import typed_number
-from pgmstudio.engine.core.wording import counted, quoted
+from pgmstudio.engine.core.wording import counted, listing, quoted
 from pgmstudio.engine.model.cpds.rows import normalised
 
 
@@ -72,21 +72,39 @@ def pasted_block(
     rows = [[cell.strip().removeprefix("'") for cell in row] for row in cells]
     if not rows:
         raise StudioError("The clipboard holds no numbers.")
-    width, labels, label_columns = max(map(len, rows)), [], len(label_titles)
-    if width - label_columns in range(len(titles), len(titles) + 3) and width > len(titles):
-        labels = [tuple(row[:label_columns]) for row in rows if label_columns]
-        rows = [row[label_columns : label_columns + len(titles)] for row in rows]
-        width = len(titles)
-    order = list(range(width))
-    if len(rows) > 1 and sorted(rows[0]) == sorted(titles):
-        # States called 0 and 1 look like a row of probabilities, unless labels tell otherwise.
-        numbers = [typed_number(cell) for cell in rows[0]]
-        is_data = None not in numbers and sum(filter(None, numbers)) == 1
-        is_data &= not labels or list(labels[0]) != label_titles
-        if not is_data:
-            order, rows, labels = [rows[0].index(title) for title in titles], rows[1:], labels[1:]
-    block = [[cell_value(cell) for cell in row] + [np.nan] * (width - len(row)) for row in rows]
-    return np.array(block)[:, order], labels
+    width, count = max(map(len, rows)), len(label_titles)
+    rows = [row + [""] * (width - len(row)) for row in rows]
+    label_at, value_at = list[int](), list(range(width))
+    if len(rows) > 1 and _is_header(rows[0], titles, label_titles):
+        header, rows = rows[0], rows[1:]
+        skip = count if width >= count + len(titles) else 0
+        if skip and sorted(header[:skip]) != sorted(label_titles):
+            raise StudioError(
+                f"The pasted rows are for {listing(header[:skip])}, not {listing(label_titles)}."
+            )
+        same = header[:skip] == label_titles
+        label_at = list(range(skip)) if same or not skip else list(map(header.index, label_titles))
+        value_at = [header.index(title, skip) for title in titles]
+    elif width >= count + len(titles) and width > len(titles):
+        label_at, value_at = list(range(count)), list(range(count, width))
+    block = np.array([[cell_value(row[at]) for at in value_at] for row in rows])
+    is_sum = len(value_at) == len(titles) + 1 and np.allclose(
+        block[:, :-1].sum(axis=1), block[:, -1]
+    )
+    if label_at and len(value_at) - is_sum != len(titles):
+        raise StudioError(
+            f"Each pasted row needs {counted(len(titles), 'number')} after its labels."
+        )
+    labels = [tuple(row[at] for at in label_at) for row in rows if label_at]
+    return block[:, :-1] if is_sum else block, labels
+
+
+def _is_header(row: list[str], titles: list[str], label_titles: list[str]) -> bool:
+    """States called 0 and 1 look like probabilities, unless the parents' names go with them."""
+    named = bool(label_titles) and set(label_titles) <= set(row)
+    numbers = [typed_number(title) for title in titles]
+    is_data = None not in numbers and sum(filter(None, numbers)) == 1
+    return set(titles) <= set(row[len(label_titles) * named :]) and (named or not is_data)
 
 
 def _loose_cells(line: str) -> list[str]:

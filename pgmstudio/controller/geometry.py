@@ -23,7 +23,13 @@ _BADGE_WIDTH = 18
 def text_width(text: str) -> float:
     """A generous estimate for a 12-pixel sans-serif font."""
     return sum(
-        12.5 if east_asian_width(c) in "WF" or c in "MWmw@%" else 8.3 if c.isupper() else 7.0
+        12.5
+        if east_asian_width(c) in "WF" or c in "MWmw@%"
+        else 8.3
+        if c.isupper()
+        else 10.0
+        if c in "<>=+#&~≤≥"
+        else 7.0
         for c in text[:60]
     )
 

@@ -16,7 +16,7 @@ _DIAGNOSTICS = {
     "chains": "{} chains",
     "effective_sample_size": "effective sample size {:,.0f}",
     "r_hat": "R-hat {:.3f}",
-    "iterations": "{:,} iterations",
+    "iterations": "iterations: {:,}",
     "largest_change": "last change {:.1e}",
 }
 
@@ -27,6 +27,10 @@ def verdict(provenance: Provenance) -> str:
     if not provenance.converged:
         quality += ", not converged"
     return f"{quality} ({provenance.method.replace('-', ' ')})"
+
+
+def caveat(provenance: Provenance) -> str:
+    return "" if provenance.exact else verdict(provenance)
 
 
 def provenance_summary(provenance: Provenance) -> dict[str, Any]:
@@ -61,7 +65,7 @@ def posterior_table(answer: Answer) -> TableBlock:
         "Value" if answer.densities else "Probability",
         *(["Standard error"] if errors else []),
     ]
-    return TableBlock("", header, rows)
+    return TableBlock("", header, rows, caveat=caveat(answer))
 
 
 def diagnostics_text(provenance: Provenance) -> str:
@@ -116,7 +120,10 @@ def describe_joint(joint: Joint) -> Result:
         "standard_errors": None if errors is None else errors.tolist(),
     }
     return Result(
-        [TableBlock("Joint", header, rows), *_account(joint, joint.log_evidence)],
+        [
+            TableBlock("Joint", header, rows, caveat=caveat(joint)),
+            *_account(joint, joint.log_evidence),
+        ],
         {**provenance_summary(joint), "log_evidence": joint.log_evidence, "joint": summary},
     )
 
@@ -135,5 +142,5 @@ def describe_explanations(found: Explanations) -> Result:
         "probability": ranked[0].probability,
         "explanations": [asdict(one) for one in ranked],
     }
-    table = TableBlock("Explanations", header, rows)
+    table = TableBlock("Explanations", header, rows, caveat=caveat(found))
     return Result([table, *_account(found, found.log_evidence)], summary)

@@ -14,6 +14,7 @@ from pgmstudio.engine.model.evidence import Evidence, describe
 from pgmstudio.engine.model.network import BayesianNetwork
 from pgmstudio.methods.answers import (
     MOMENTS,
+    caveat,
     describe_answer,
     describe_explanations,
     describe_joint,
@@ -84,6 +85,8 @@ def elimination_steps(model: BayesianNetwork, targets: Sequence[str], monitor: M
         TableBlock("Steps", header, rows),
         NoteBlock(f"{counted(len(rows), 'step')}; the largest product has {largest:,} entries."),
     ]
+    if not rows:
+        blocks[1] = NoteBlock("No variable needs to be summed out for this question.")
     if walk.remaining:
         product = " × ".join(map(_factor, walk.remaining))
         blocks.append(NoteBlock(f"The posterior of {listing(targets)} is {product}, normalised."))
@@ -151,7 +154,8 @@ def comparison(
     titles = list(cases)
     header = ["Variable", "State", titles[0]]
     header += (text for title in titles[1:] for text in (title, f"{title} − {titles[0]}"))
-    table = TableBlock("Cases", header, rows, differences=range(4, len(header), 2))
+    doubt = max(map(caveat, answers.values()))
+    table = TableBlock("Cases", header, rows, range(4, len(header), 2), doubt)
     summary = {
         "cases": {title: describe_answer(answer).summary for title, answer in answers.items()}
     }

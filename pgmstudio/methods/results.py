@@ -28,9 +28,13 @@ class TableBlock:
     rows: Sequence[Sequence[Cell]]
     #: The columns that hold differences of probabilities, which the window shades.
     differences: Sequence[int] = ()
+    #: Set if the numbers are approximate. It becomes a column, since notes do not travel along.
+    caveat: str = ""
 
     def as_text(self, separator: str) -> str:
-        return rows_as_text([self.header, *self.rows], separator)
+        extra = [self.caveat] * bool(self.caveat)
+        rows = ([*row, *extra] for row in self.rows)
+        return rows_as_text([[*self.header, *["Method"] * len(extra)], *rows], separator)
 
     def write(self, path: Path) -> None:
         write_atomically(path, [self.as_text(separator_for(path)).encode()])

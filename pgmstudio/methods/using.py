@@ -75,7 +75,7 @@ def describe_validation(found: validation.Validation) -> Result:
         for state, counts in zip(states, found.confusion.tolist(), strict=True)
     ]
     text = (
-        f"{found.target.name}, {counted(len(found.rows), 'row')} in {counted(found.folds, 'fold')}: "
+        f"{found.target.name}, {len(found.rows):,} rows in {found.folds:,} folds: "
         f"accuracy {found.accuracy:.3f} (always guessing the commonest state gives "
         f"{found.baseline:.3f}), log loss {found.log_loss:.3f}."
     )

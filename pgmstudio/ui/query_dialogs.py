@@ -20,6 +20,8 @@ class CheckList(QWidget):
         self.filter = QLineEdit(self, placeholderText="Filter", clearButtonEnabled=True)
         self.filter.textChanged.connect(self._narrow)
         self.list = QListWidget()
+        # Row heights are fixed as the items come, so the style must be there first.
+        self.list.ensurePolished()
         self.fill(names, ticked)
         self.setLayout(column(self.filter, self.list))
 

@@ -3,8 +3,8 @@
 import html
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QSize, Qt, QTimer
-from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtCore import QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
@@ -98,6 +98,13 @@ def tool_button(symbol: str, tip: str, action: Callable[[], object], text: str =
     return widget
 
 
+class SteadyChoice(QComboBox):
+    """For choices that change the user's work, which a passing scroll must not do."""
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+
 def searchable_choice(items: Sequence[str], current: str | None = None) -> QComboBox:
     """A list to choose from or type in; typing any part of an item finds it."""
     choice = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
@@ -143,13 +150,16 @@ def holder(layout: QLayout) -> QWidget:
 class Banner(QFrame):
     """A message that sits beside its cause and does not stop the work."""
 
+    dismissed = Signal()
+
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self.message = label(wrap=True)
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self._timer = QTimer(self, singleShot=True, interval=8000)
         self._timer.timeout.connect(self.hide)
-        layout = row(self.message, tool_button("close", "Dismiss", self.hide))
+        layout = row(self.message, tool_button("close", "Dismiss", self.dismissed.emit))
+        self.dismissed.connect(self.hide)
         layout.setContentsMargins(10, 4, 4, 4)
         layout.setStretch(0, 1)
         self.setLayout(layout)

@@ -50,7 +50,7 @@ class Window(QMainWindow):
         self.toolbar.setIconSize(QSize(20, 20))
         self.commands.populate(self.toolbar, TOOLBAR)
         self.finder = NodeFinder(lambda: list(self.document.model.nodes) if self.model_page else [])
-        self.finder.found.connect(self.reveal)
+        self.finder.found.connect(self._show_found)
         self.finder.left.connect(self._focus_page)
         self.toolbar.addWidget(self.finder)
         self.setAcceptDrops(True)
@@ -69,6 +69,7 @@ class Window(QMainWindow):
         self.workspace.file_changed.connect(self._warn_of_changed_file)
         self.workspace.recovery.failed.connect(self._show_failure)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self.apply_preferences)
+        self.docks.variables.list.addActions([self.commands[name] for name in ("rename", "delete")])
         self.docks.variables.picked.connect(self.reveal)
         self.docks.problems.chosen.connect(self._show_problem)
         self.workspace.presented.connect(self._present)
@@ -152,7 +153,7 @@ class Window(QMainWindow):
             item.changed.connect(self.refresh)
             return DataPage(item, self.commands.run, partial(self.workspace.reread, item))
         if not isinstance(item, Document):
-            return ResultPage(item)
+            return ResultPage(item, partial(self.commands.run, "export_table"))
         page = ModelPage(item)
         page.canvas.addActions(self.commands.canvas_actions())
         page.canvas.menu_requested.connect(self._show_context_menu)
@@ -193,8 +194,13 @@ class Window(QMainWindow):
             self.welcome.say("")
             self.welcome.show_recent(self.preferences.recent_files)
         self.docks.follow(self.document if self.model_page else None)
+        self.finder.clear()
         self.page.setFocus()
         self.refresh()
+
+    def _show_found(self, name: str) -> None:
+        self.reveal(name)
+        self.canvas.centre_on(self.canvas.scene.box(name).center(), max(self.canvas.zoom, 0.8))
 
     def _focus_page(self) -> None:
         self.page.setFocus()
@@ -206,7 +212,9 @@ class Window(QMainWindow):
         if stamp_of(document.path) is None:
             text = f"{document.name} is no longer on the disk. Save to write it again."
             document.history.resetClean()
-        self.pages[document].say(text, "warning")
+        banner = self.pages[document].banner
+        earlier = "" if banner.isHidden() else banner.message.text().replace(text, "")
+        self.pages[document].say(f"{earlier}\n{text}".strip(), "warning")
 
     def _show_failure(self, message: str) -> None:
         self.page.say(message, "error")

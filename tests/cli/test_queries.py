@@ -75,3 +75,22 @@ def test_cases_side_by_side_and_as_csv(command, tmp_path):
     assert pgm.compare_cases(model)["Quake"].posteriors["Burglary"]["yes"] == pytest.approx(
         0.3655, abs=1e-4
     )
+
+
+def test_an_exported_approximation_says_so(command, tmp_path):
+    command(
+        "query",
+        SPRINKLER,
+        "--method",
+        "belief-propagation",
+        "--iterations",
+        1,
+        "-o",
+        tmp_path / "out.csv",
+    )
+    assert (
+        pgm.read_table(tmp_path / "out.csv")
+        .column("Method")
+        .cell(0)
+        .startswith("Approximate, not converged")
+    )

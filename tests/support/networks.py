@@ -31,7 +31,7 @@ def network(states=("y", "n"), **families):
         cpd = rows if hasattr(rows, "shape") and not isinstance(rows, np.ndarray) else None
         shape = [len(states)] * (len(parents) + 1)
         cpd = cpd or pgm.TableCPD(np.reshape(rows, shape))
-        nodes.append(Node(pgm.Variable(name, states), tuple(parents), cpd))
+        nodes.append(Node(pgm.Variable(name, tuple(states)), tuple(parents), cpd))
     return pgm.BayesianNetwork.of(nodes)
 
 

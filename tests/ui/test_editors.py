@@ -38,6 +38,8 @@ def test_what_is_not_a_probability_is_refused_beside_the_table(studio):
     for text, message in (("abc", '"abc" is not a number'), ("-0.2", "cannot be negative")):
         studio.type(f"{text}\n")
         assert message in editor.message.text() and not studio.document.modified
+        assert editor.grid.currentIndex().row() == 0 and studio.window.focusWidget().text() == text
+        studio.keys("Esc")
 
 
 def test_normalise_uniform_fill_and_clear(studio):
@@ -108,7 +110,7 @@ def test_a_table_of_a_hundred_thousand_rows_is_edited_at_its_end(studio):
     model = edits.add_variable(pgm.BayesianNetwork(), "Y", position=(0, 0))
     for i in range(5):
         model = edits.add_arc(
-            edits.add_variable(model, f"x{i}", "0123456789", (200 * i, -300)), f"x{i}", "Y"
+            edits.add_variable(model, f"x{i}", list("0123456789"), (200 * i, -300)), f"x{i}", "Y"
         )
     studio.window.workspace.present(Document(model, "large"))
     studio.document.select(Selection(("Y",)))
@@ -214,3 +216,49 @@ def test_a_typed_number_selects_its_bin(studio):
 )
 def test_ways_to_type_cuts(text, bounds):
     assert parse_bounds(text) == bounds
+
+
+@pytest.mark.parametrize("text", ["20,28", "1,000, 5,000"])
+def test_cuts_that_read_in_two_ways_are_refused(text):
+    with pytest.raises(pgm.StudioError, match="two ways"):
+        parse_bounds(text)
+
+
+def test_a_pasted_table_follows_its_parents_names(studio):
+    editing(studio, "burglary", "Alarm")
+    studio.keys("Ctrl+A", "Ctrl+C")
+    studio.document.edit("reorder", edits.reorder_parents, "Alarm", ["Earthquake", "Burglary"])
+    studio.keys("Ctrl+A", "Del", "Ctrl+V")
+    assert rows(studio)[:, 0].tolist() == [0.99, 0.7, 0.9, 0.01]
+
+
+def test_an_extra_pasted_column_is_dropped_only_if_it_is_the_sum(studio):
+    editor = editing(studio, "burglary", "Burglary")
+    for text in ("0.2\t0.8\t1", "0.1\t0.2\t0.7"):
+        QGuiApplication.clipboard().setText(text)
+        studio.keys("Ctrl+V")
+    assert rows(studio).tolist() == [[0.2, 0.8]] and "do not fit" in editor.message.text()
+
+
+def test_complement_keeps_the_number_just_typed(studio):
+    editing(studio, "burglary", "Burglary")
+    studio.type("0.4\n")
+    studio.keys("Alt+C")
+    assert rows(studio).tolist() == [[0.4, 0.6]]
+
+
+def test_changing_cuts_asks_before_a_finding_loses_its_meaning(studio):
+    model = edits.add_variable(
+        pgm.BayesianNetwork(), pgm.interval_variable("M", [5, 15, 30]), position=(0, 0)
+    )
+    studio.window.workspace.present(Document(edits.set_finding(model, "M", 12), "minutes"))
+    studio.document.select(Selection(("M",)))
+
+    def change(dialog):
+        studio.keys("Alt+Down")
+        assert dialog.states.item(0).text() == "below 5"
+        dialog.cuts.setText("5, 10, 15, 30")
+        studio.expect_choice("Retract", mentioning="1 finding on M")
+
+    edit_variable(studio, change)
+    assert len(studio.model.variable("M").states) == 5 and not studio.model.evidence

@@ -1,6 +1,7 @@
 """Numbers and lists as they appear in messages."""
 
 import math
+import re
 from collections.abc import Iterable
 
 
@@ -44,3 +45,9 @@ def percent(probability: float) -> str:
     if 0.9995 <= probability < 1:
         return ">99.9%"
     return f"{100 * probability:.1f}".removesuffix(".0") + "%"
+
+
+def natural_key(label: str) -> tuple[list[str | int], str]:
+    """Sorts alphabetically, with ``s2`` before ``s10``."""
+    parts = re.split(r"([0-9]{1,18})", label.casefold())
+    return [int(part) if i % 2 else part for i, part in enumerate(parts)], label

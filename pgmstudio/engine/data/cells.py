@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pgmstudio.engine.core.arrays import Floats
+from pgmstudio.engine.core.wording import natural_key
 
 if TYPE_CHECKING:
     import polars as pl
@@ -65,9 +66,4 @@ def in_natural_order(labels: Sequence[str]) -> list[str]:
     """``low, medium, high``; otherwise alphabetical with ``s2`` before ``s10``."""
     if all(label.casefold() in _ORDINAL_WORDS for label in labels):
         return sorted(labels, key=lambda label: (_ORDINAL_WORDS.index(label.casefold()), label))
-
-    def key(label: str) -> tuple[list[str | int], str]:
-        parts = re.split(r"([0-9]{1,18})", label.casefold())
-        return [int(part) if i % 2 else part for i, part in enumerate(parts)], label
-
-    return sorted(labels, key=key)
+    return sorted(labels, key=natural_key)

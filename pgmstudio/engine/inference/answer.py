@@ -12,7 +12,7 @@ from pgmstudio.engine.core.arrays import Floats
 from pgmstudio.engine.core.errors import StudioError, UnknownNameError, unknown_name
 from pgmstudio.engine.core.wording import listing
 from pgmstudio.engine.model.evidence import Evidence, describe
-from pgmstudio.engine.model.variable import Variable
+from pgmstudio.engine.model.variable import Variable, several
 
 
 class ImpossibleEvidenceError(StudioError):
@@ -113,6 +113,9 @@ class Joint(Provenance):
 
     def __getitem__(self, labels: Sequence[str]) -> float:
         """``joint["yes", "LOW"]``"""
+        labels = several(labels)
+        if len(labels) != len(self.variables):
+            raise StudioError(f"Give a state for each of {listing(self.variables)}.")
         pairs = zip(self.variables, self.states, labels, strict=True)
         position = tuple(Variable(name, states).index(label) for name, states, label in pairs)
         return float(self.probabilities[position])

@@ -13,6 +13,7 @@ from pgmstudio.engine.inference.discrete import DiscreteModel
 from pgmstudio.engine.inference.options import QueryOptions
 from pgmstudio.engine.model.evidence import Do, Evidence
 from pgmstudio.engine.model.network import BayesianNetwork
+from pgmstudio.engine.model.variable import several
 
 if TYPE_CHECKING:
     from pgmstudio.engine.inference.continuous.hybrid import HybridQuestion
@@ -27,6 +28,8 @@ class CompiledModel:
     """
 
     def __init__(self, model: BayesianNetwork) -> None:
+        if not isinstance(model, BayesianNetwork):
+            raise StudioError(f"compile takes a model, such as load returns, not {model!r}.")
         self._lock = threading.RLock()
         self.discrete = DiscreteModel(BayesianNetwork() if model.is_hybrid else model)
         self.model = model
@@ -134,7 +137,7 @@ class CompiledModel:
     def _names(self, names: Names | None) -> list[str] | None:
         if names is None:
             return None
-        unique = dict.fromkeys([names] if isinstance(names, str) else names)
+        unique = dict.fromkeys(several(names))
         return [self.model.variable(name).name for name in unique]
 
     def _discrete(self, names: Names) -> list[str]:

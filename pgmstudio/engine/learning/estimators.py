@@ -18,7 +18,7 @@ def estimate(cpd: CPD, counts: Floats) -> CPD:
             pooled[row] = counts[cells].reshape(-1, cpd.shape[-1]).sum(axis=0)
         return cpd.with_rows(_shares(pooled))
     if isinstance(cpd, SoftmaxCPD):
-        return _softmax(cpd, counts)
+        return cpd.fitted(counts)
     if isinstance(cpd, NoisyMaxCPD):
         return _noisy_max(cpd, counts)
     return TableCPD(_shares(counts))
@@ -41,28 +41,6 @@ def fresh_start(cpd: CPD, parents: list[Variable]) -> CPD:
 
 def _shares(counts: Floats) -> Floats:
     return np.nan_to_num(normalised(counts), nan=1 / counts.shape[-1])
-
-
-def _by_parent_state(values: Floats) -> Floats:
-    """Sums laid out as :attr:`PerParentCPD.rows`."""
-    axes = range(values.ndim - 1)
-    sums = [values.sum(axis=tuple(a for a in axes if a != axis)) for axis in axes]
-    return np.vstack([*sums, values.sum(axis=tuple(axes))])
-
-
-def _softmax(cpd: SoftmaxCPD, counts: Floats) -> SoftmaxCPD:
-    from scipy.optimize import minimize
-
-    shares = counts / counts.sum()
-
-    def loss(weights: Floats) -> tuple[float, Floats]:
-        table = cpd.with_rows(weights.reshape(cpd.rows.shape)).table()
-        gradient = _by_parent_state(shares.sum(axis=-1, keepdims=True) * table - shares)
-        return -float((shares * np.log(table.clip(1e-300))).sum()), gradient.ravel()
-
-    settings = {"ftol": 1e-14, "gtol": 1e-10}
-    best = minimize(loss, cpd.rows.ravel(), jac=True, method="L-BFGS-B", options=settings)
-    return cpd.with_rows(best.x.reshape(cpd.rows.shape))
 
 
 def _noisy_max(cpd: NoisyMaxCPD, counts: Floats) -> NoisyMaxCPD:

@@ -48,7 +48,8 @@ class GaussianFamily:
         means = cpd.rows[:, 0] + self._values[:, :-1] @ cpd.rows[:, 1:-1].T
         scores = ((self._values[:, -1:] - means) / cpd.rows[:, -1]).clip(-1e150, 1e150)
         logs: Floats = -(scores**2) / 2 - np.log(cpd.rows[:, -1] * math.sqrt(2 * math.pi))
-        return logs * self.usable[:, None]
+        logs[~self.usable] = 0
+        return logs
 
     def log_prior(self, cpd: GaussianCPD, ess: float) -> float:
         """Each deviation has seen ``ess`` more residuals, of the size usual for this variable."""

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 from pgmstudio.engine.core.errors import StudioError, unknown_name
+from pgmstudio.engine.core.wording import counted
 from pgmstudio.engine.model.cpds import CPD
 from pgmstudio.engine.model.cpds.base import check_table_size
 from pgmstudio.engine.model.diagram import Diagram
@@ -82,7 +83,10 @@ class BayesianNetwork:
             check_parent(self.variable(parent), node.variable)
         check_table_size([node.cpd.working_size], f"The tables of {name}")
         if node.cpd.shape != shape:
-            raise StudioError(f"The table of {name} has shape {node.cpd.shape}, not {shape}.")
+            raise StudioError(
+                f"{name} has {counted(len(node.parents), 'parent')}; with it they have {shape} "
+                f"states, but this CPD is for {node.cpd.shape}."
+            )
 
     def __repr__(self) -> str:
         return f"<BayesianNetwork {self.name!r}: {len(self.nodes)} variables>"
@@ -108,6 +112,8 @@ class BayesianNetwork:
         return self.cases[name]
 
     def checked_evidence(self, given: Mapping[str, Any]) -> dict[str, Finding]:
+        if not hasattr(given, "items"):
+            raise StudioError(f"Evidence is written {{variable: state}}, not {given!r}.")
         return {name: checked_finding(self.variable(name), f) for name, f in given.items()}
 
     @property

@@ -4,7 +4,7 @@ import math
 import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -48,7 +48,7 @@ class Variable:
 
     def __post_init__(self) -> None:
         check_label(self.name, "A variable's name")
-        object.__setattr__(self, "states", tuple(self.states))
+        object.__setattr__(self, "states", several(self.states))
         if self.continuous and (self.states or self.bounds):
             raise StudioError(f"{self.name} is continuous, so it has no states.")
         if not self.states and not self.continuous:
@@ -137,3 +137,8 @@ def interval_variable(name: str, cuts: Sequence[float]) -> Variable:
 
 def continuous_variable(name: str) -> Variable:
     return Variable(name, (), continuous=True)
+
+
+def several(names: Iterable[str]) -> tuple[str, ...]:
+    """A lone string is one name, not its letters."""
+    return (names,) if isinstance(names, str) else tuple(names)

@@ -19,6 +19,8 @@ class Camera(QAbstractScrollArea):
         self._origin = QPointF()
         #: The view is refitted on a resize until the user moves it.
         self._fitted = False
+        #: Pixels at the bottom that a fitted view keeps free.
+        self._covered = 0
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
@@ -59,10 +61,16 @@ class Camera(QAbstractScrollArea):
     def fit(self) -> None:
         bounds, view = self.content_bounds(), self.viewport().size()
         if not bounds.isEmpty():
-            width, height = view.width() - 2 * _MARGIN, view.height() - 2 * _MARGIN
-            zoom = min(1.15, width / bounds.width(), height / bounds.height())
-            self.centre_on(bounds.center(), max(MIN_ZOOM, zoom))
+            width, height = view.width() - 2 * _MARGIN, view.height() - 2 * _MARGIN - self._covered
+            zoom = max(MIN_ZOOM, min(1.15, width / bounds.width(), height / bounds.height()))
+            self.centre_on(bounds.center() + QPointF(0, self._covered / 2 / zoom), zoom)
             self._fitted = True
+
+    def keep_free(self, pixels: int) -> None:
+        """Make way for a message at the bottom, unless the user has placed the view."""
+        changed, self._covered = pixels != self._covered, pixels
+        if changed and self._fitted:
+            self.fit()
 
     def content_changed(self) -> None:
         self._fitted = False

@@ -197,7 +197,7 @@ class NodePainter:
         self._painter.fillRect(track, self._bar_brush(variable.name in self._status.evidence))
         if self._zoom < _SUMMARY_TEXT_ZOOM:
             return
-        text = f"{state} {self._value(probability)}"
+        text = f"{state}: {self._value(probability)}"
         area = area.adjusted(3, 0, -3, -8)
         self._painter.setPen(self._theme.muted)
         self._text(area, text, _fitting_pixels(text, int(area.width()), 20, False), _CENTRE)
@@ -211,7 +211,7 @@ class NodePainter:
         labels, bar = label_width(variable.states), self._bar_brush(finding is not None)
         for position, state in enumerate(states):
             row = row_box(box, position)
-            if position == hovered or (state == settled and finding is None):
+            if position == hovered or (state == settled and not isinstance(finding, str | Do)):
                 painter.fillRect(row, theme.tint)
             row.adjust(PADDING - 2, 0, 2 - PADDING, 0)
             track = row.adjusted(labels, 4, -VALUE_WIDTH, -4)
@@ -232,7 +232,7 @@ class NodePainter:
                 painter.drawLine(
                     QPointF(row.left(), row.center().y()), QPointF(track.right(), row.center().y())
                 )
-            if state == settled and finding is None:
+            if state == settled and not isinstance(finding, str | Do):
                 painter.fillRect(QRectF(box.left() + 1, row.top(), 3.5, ROW_HEIGHT), theme.accent)
         footers = []
         if len(states) < len(variable.states):

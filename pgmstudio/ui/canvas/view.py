@@ -76,6 +76,7 @@ class Canvas(Camera):
         document.refused.connect(self.show_refusal)
         self.typing.refused.connect(self.show_refusal)
         self.zoomed.connect(self.typing.finish)
+        self.banner.dismissed.connect(lambda: self.keep_free(0))
         self.fit()
 
     def content_bounds(self) -> QRectF:
@@ -119,6 +120,8 @@ class Canvas(Camera):
         self._refusing = False
         self.banner.say(text, role, fleeting)
         self._place_banner()
+        if role == "warning":
+            self.keep_free(self.banner.height())
 
     def show_refusal(self, error: StudioError) -> None:
         self.say(str(error), "error")

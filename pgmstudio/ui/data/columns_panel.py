@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from PySide6.QtCore import QModelIndex, Signal
-from PySide6.QtWidgets import QComboBox, QFormLayout, QHeaderView, QLineEdit, QTableView, QWidget
+from PySide6.QtWidgets import QFormLayout, QHeaderView, QLineEdit, QTableView, QWidget
 
 from pgmstudio.controller.tables import OpenTable
 from pgmstudio.engine.core.errors import StudioError
@@ -17,7 +17,7 @@ from pgmstudio.ui.data.cells import ColumnCells
 from pgmstudio.ui.editors.variable_dialog import parse_bounds
 from pgmstudio.ui.plots.histogram import Histogram
 from pgmstudio.ui.results.tables import ReadOnlyTable
-from pgmstudio.ui.widgets import column, label, set_role
+from pgmstudio.ui.widgets import SteadyChoice, column, label, set_role
 
 _CUTS_HINT = "Drag a line; double-click adds one and right-click removes one."
 
@@ -32,7 +32,7 @@ class ColumnsPanel(QWidget):
         self.list.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.list.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.list.setShowGrid(False)
-        self.role = QComboBox()
+        self.role = SteadyChoice()
         self.role.addItems(KINDS)
         self.role.activated.connect(
             lambda: self._change(lambda t, name: t.with_role(name, self.role.currentText()))

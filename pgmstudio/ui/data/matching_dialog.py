@@ -27,7 +27,8 @@ def _grid(*titles: str) -> QTableWidget:
 
 
 def matching_summary(model: BayesianNetwork, table: Table) -> str:
-    return f"{len(match_columns(table, model.variables)):,} of {len(model.nodes):,} variables have a column."
+    matched = len(match_columns(table, model.variables))
+    return f"{matched:,} of {len(model.nodes):,} variables have a column."
 
 
 class MatchingDialog(Dialog):

@@ -7,7 +7,7 @@ from functools import partial
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QComboBox, QSizePolicy
+from PySide6.QtWidgets import QSizePolicy
 
 from pgmstudio.controller import cell_edits
 from pgmstudio.controller.document import Document
@@ -23,7 +23,16 @@ from pgmstudio.ui.editors.variable_dialog import VariableDialog
 from pgmstudio.ui.panels.base import DocumentPanel
 from pgmstudio.ui.prompts import TextDialog
 from pgmstudio.ui.theme import icon
-from pgmstudio.ui.widgets import ElidedLabel, column, holder, inline_toolbar, label, row, set_role
+from pgmstudio.ui.widgets import (
+    ElidedLabel,
+    SteadyChoice,
+    column,
+    holder,
+    inline_toolbar,
+    label,
+    row,
+    set_role,
+)
 
 _Run = Callable[["CpdEditor", Document, Sheet], object]
 
@@ -89,7 +98,7 @@ _TOOLS = (
         "circle-half-full",
         "Alt+C",
         "Give the selected cells what their row lacks",
-        _on_cells("Complement", cell_edits.complemented),
+        lambda editor, document, sheet: editor.grid.complement(),
         _has_rows,
     ),
     _Tool(
@@ -134,13 +143,13 @@ class CpdEditor(DocumentPanel):
 
     def __init__(self) -> None:
         super().__init__()
-        self.grid = Grid()
+        self.grid: Grid = Grid()
         self.grid.edited.connect(self._apply)
         self.grid.refused.connect(partial(self._say, role="error"))
         self.grid.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.heading, self.message = ElidedLabel("heading"), ElidedLabel()
         self.message.setContentsMargins(8, 1, 4, 1)
-        self.kind = QComboBox()
+        self.kind = SteadyChoice()
         self.kind.setToolTip("The type of the distribution")
         self.kind.addItems([kind.title for kind in CPD_TYPES.values()])
         self.kind.activated.connect(lambda position: self.change_type(list(CPD_TYPES)[position]))

@@ -1,7 +1,8 @@
 """Entering a finding of any kind, from the keyboard."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QStringListModel, Qt
 from PySide6.QtWidgets import (
+    QAbstractItemDelegate,
     QComboBox,
     QFormLayout,
     QHeaderView,
@@ -28,6 +29,14 @@ _KINDS: dict[type, tuple[str, str]] = {
 }
 
 
+class _Weights(QTableWidget):
+    def closeEditor(self, editor: QWidget, hint: QAbstractItemDelegate.EndEditHint) -> None:
+        """Enter moves down, as in a CPD's table."""
+        super().closeEditor(editor, hint)
+        if hint == hint.SubmitModelCache:
+            self.setCurrentCell(min(self.currentRow() + 1, self.rowCount() - 1), 1)
+
+
 class FindingDialog(Dialog):
     def __init__(self, parent: QWidget, document: Document, name: str | None = None) -> None:
         super().__init__(parent, "Finding", "Enter")
@@ -36,7 +45,7 @@ class FindingDialog(Dialog):
         self.kind = QComboBox()
         self.kind.addItems([title for title, _ in _KINDS.values()])
         self.state = searchable_choice([])
-        self.weights = QTableWidget(0, 2)
+        self.weights = _Weights(0, 2)
         self.weights.setHorizontalHeaderLabels(["State", "Likelihood"])
         self.weights.verticalHeader().hide()
         self.weights.setTabKeyNavigation(False)
@@ -74,6 +83,11 @@ class FindingDialog(Dialog):
         weights = state_weights(variable, present) if present else [1.0] * len(variable.states)
         self.state.clear()
         self.state.addItems(variable.states)
+        if completer := self.state.completer():
+            # A typed number is no part of a label, and a list of labels would swallow Enter.
+            completer.setModel(
+                QStringListModel([] if variable.bounds else variable.states, completer)
+            )
         if variable.continuous:
             self.state.setEditText(present.state if isinstance(present, Do) else str(present or ""))
         else:

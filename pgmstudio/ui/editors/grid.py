@@ -58,6 +58,9 @@ class Grid(QTableView):
     def __init__(self) -> None:
         super().__init__()
         self.cells = SheetModel()
+        #: The value cell last typed in, and text that was refused there.
+        self._last_typed: tuple[int, int] | None = None
+        self._refused_text: str | None = None
         self.cells.typed.connect(self._typed)
         self.setModel(self.cells)
         self.clicked.connect(self._pick)
@@ -80,6 +83,7 @@ class Grid(QTableView):
                     texts[1:] = [sheet.label(row, column) for row in sample]
                 widest = max(map(self.fontMetrics().horizontalAdvance, texts))
                 self.setColumnWidth(column, min(widest + 22, 420))
+            self._last_typed = None
             self.go_to(0)
         self.viewport().update()
 
@@ -105,7 +109,7 @@ class Grid(QTableView):
             chosen[part.top() : part.bottom() + 1, columns] = True
         return chosen
 
-    def change(self, title: str, operation: Callable[[Floats, Flags], Floats]) -> None:
+    def change(self, title: str, operation: Callable[[Floats, Flags], Floats]) -> bool:
         if sheet := self.cells.sheet:
             try:
                 values = operation(sheet.values, self.chosen())
@@ -114,6 +118,8 @@ class Grid(QTableView):
                 self.edited.emit(f"{title} {sheet.name}", sheet.cpd(values))
             except StudioError as error:
                 self.refused.emit(str(error))
+                return False
+        return True
 
     def copy(self) -> None:
         """The selection's rectangle; with the titles too if everything is selected."""
@@ -179,7 +185,18 @@ class Grid(QTableView):
                 return cell_edits.filled(values, chosen, value)
             return self.cells.sheet.typed(row, column, value)
 
-        self.change("Edit the table of", operation)
+        self._last_typed = (row, column)
+        self._refused_text = None if self.change("Edit the table of", operation) else text
+
+    def complement(self) -> None:
+        """Fill the selected cells; but a number that was just typed stays, and the others give."""
+
+        def operation(values: Floats, chosen: Flags) -> Floats:
+            if self._last_typed and chosen.sum() == 1 and chosen[self._last_typed]:
+                chosen[self._last_typed[0]] ^= True
+            return cell_edits.complemented(values, chosen)
+
+        self.change("Complement", operation)
 
     def moveCursor(self, action: _Move, modifiers: Qt.KeyboardModifier) -> QModelIndex:
         """Tab walks through the value cells only."""
@@ -197,8 +214,17 @@ class Grid(QTableView):
         """Enter and Tab move on, without opening the next cell as Qt would."""
         hints = QAbstractItemDelegate.EndEditHint
         super().closeEditor(editor, hints.NoHint)
-        held = QGuiApplication.keyboardModifiers()
-        if hint in (hints.EditNextItem, hints.EditPreviousItem):
+        held, refused, self._refused_text = (
+            QGuiApplication.keyboardModifiers(),
+            self._refused_text,
+            None,
+        )
+        if refused is not None and hint not in (hints.NoHint, hints.RevertModelCache):
+            # Moving on would leave the old number in place, looking as if it had been entered.
+            self.edit(self.currentIndex())
+            if isinstance(line := self.indexWidget(self.currentIndex()), QLineEdit):
+                line.setText(refused)
+        elif hint in (hints.EditNextItem, hints.EditPreviousItem):
             self._move(_Move.MoveNext if hint == hints.EditNextItem else _Move.MovePrevious)
         elif hint == hints.SubmitModelCache and not held & Qt.KeyboardModifier.ControlModifier:
             self._step(held)

@@ -14,6 +14,7 @@ class OrderedList(QListWidget):
 
     def __init__(self) -> None:
         super().__init__()
+        self.ensurePolished()
         self.setDragDropMode(QListWidget.DragDropMode.InternalMove)
 
     def move_current(self, step: int) -> None:

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import (
     QCheckBox,
     QFormLayout,
     QLineEdit,
+    QListWidget,
     QListWidgetItem,
     QMenu,
     QPlainTextEdit,
@@ -20,11 +21,11 @@ from PySide6.QtWidgets import (
 from pgmstudio.controller.document import Document, Selection
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.numbers import shortest, typed_number
-from pgmstudio.engine.core.wording import quoted
+from pgmstudio.engine.core.wording import counted, quoted
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.variable import interval_labels
 from pgmstudio.ui.editors.order_dialog import OrderedList, keyed_button
-from pgmstudio.ui.prompts import Dialog
+from pgmstudio.ui.prompts import Dialog, ask
 from pgmstudio.ui.widgets import STRETCH, column, holder, label, row, tool_button
 
 TEMPLATES = (
@@ -42,11 +43,16 @@ _ORIGIN = Qt.ItemDataRole.UserRole
 def parse_bounds(text: str) -> tuple[float, ...]:
     """Cuts such as ``20, 28, 38``. A bracket, as in ``[0, 20, 120]``, closes that end."""
     text = text.strip()
-    parts = [part for part in re.split(r"\s*;\s*|,\s+|\s+", text.strip("[] ,")) if part]
+    parts = [part for part in re.split(r"\s*;\s*|,\s+|\s+", text.strip("[] ,;")) if part]
     if len(parts) == 1 and (parts[0].count(",") > 1 or "." in parts[0]):
         parts = parts[0].split(",")
     numbers = []
     for part in parts:
+        if "," in part and ";" not in text:
+            raise StudioError(
+                f"{quoted(part)} can be read in two ways. Put a space after a comma between cuts; "
+                "with decimal commas, end each cut with a semicolon."
+            )
         if (number := typed_number(part)) is None:
             raise StudioError(f"{quoted(part)} is not a number. Write cuts as 20, 28, 38.")
         numbers.append(number)
@@ -91,14 +97,17 @@ class VariableDialog(Dialog):
         )
         chooser.setMenu(self.templates)
         chooser.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-        tools = column(
-            keyed_button("plus", "Add", "Alt+A", self.add_state),
-            keyed_button("minus", "Delete", "Alt+D", self.delete_state),
-            *self.states.buttons(),
-            chooser,
-            STRETCH,
-            gap=2,
+        self._list_tools = holder(
+            column(
+                keyed_button("plus", "Add", "Alt+A", self.add_state),
+                keyed_button("minus", "Delete", "Alt+D", self.delete_state),
+                *self.states.buttons(),
+                gap=2,
+            )
         )
+        tools = column(self._list_tools, chooser, STRETCH, gap=2)
+        self.cuts.textChanged.connect(self._lock_intervals)
+        self._lock_intervals()
         self.continuous = QCheckBox("Continuous: any number, with a Gaussian distribution")
         self.continuous.setChecked(self._variable.continuous)
         self.continuous.toggled.connect(self._show_kind)
@@ -116,6 +125,12 @@ class VariableDialog(Dialog):
         self._form.addRow("Description", self.description)
         self.set_body(self._form, width=480)
         self._show_kind()
+
+    def _lock_intervals(self) -> None:
+        """The cuts decide the number and order of interval states; only their names are free."""
+        free, modes = not self.cuts.text().strip(), QListWidget.DragDropMode
+        self._list_tools.setEnabled(free)
+        self.states.setDragDropMode(modes.InternalMove if free else modes.NoDragDrop)
 
     def _show_kind(self) -> None:
         for widget in self._discrete_rows:
@@ -175,10 +190,18 @@ class VariableDialog(Dialog):
         origins = [item.data(_ORIGIN) for item in self._items()]
         if self.continuous.isChecked():
             model = edits.set_continuous(self._document.model, old_name)
+        elif bounds:
+            model = edits.set_bounds(self._document.model, old_name, bounds, self._labels())
         else:
-            model = edits.set_states(
-                self._document.model, old_name, self._labels(), origins, bounds
-            )
+            model = edits.set_states(self._document.model, old_name, self._labels(), origins, ())
+        before, after = (
+            [old_name in e for e in (m.evidence, *m.cases.values())]
+            for m in (self._document.model, model)
+        )
+        if lost := sum(before) - sum(after):
+            text = f"{counted(lost, 'finding')} on {old_name} would no longer have a meaning."
+            if not ask(self, text, "That includes findings in saved cases.", ["Retract"]):
+                raise StudioError("Nothing was changed.")
         model = edits.set_description(model, old_name, self.description.toPlainText())
         model = edits.rename_variable(model, old_name, name)
         self._document.apply(f"Edit {old_name}", model, Selection((name,)))

@@ -30,7 +30,7 @@ _LOOKS = ("Colour", "compact", None, *_CLIPBOARD)
 
 def context_entries(selection: Selection) -> tuple[str | None, ...]:
     if len(selection.nodes) == 1:
-        findings = ("Observe", "Intervene", "finding", "watch", None)
+        findings = ("Observe", "Rule out", "Intervene", "finding", "watch", None)
         return (*findings, "rename", "variable", "parents", "Type of distribution", None, *_LOOKS)
     if selection.nodes:
         return (

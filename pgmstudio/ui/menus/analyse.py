@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QMenu, QSpinBox, QWidget
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.model import edits
-from pgmstudio.engine.model.evidence import Do, Evidence, Finding, describe
+from pgmstudio.engine.model.evidence import Do, Evidence, Finding, Not, describe
 from pgmstudio.methods import queries
 from pgmstudio.methods.results import Result
 from pgmstudio.ui.commands import Command, Menu, has_model, has_nodes, nodes_selected
@@ -38,7 +38,9 @@ def _ask(
             raise StudioError("Tick at least one variable.")
         window.workspace.analyse(title, document, question(names))
 
-    choices = CheckList(document.model.nodes, document.selection.nodes)
+    # Observing a node also selects it, which says nothing about what is being asked.
+    selected = [name for name in document.selection.nodes if name not in document.model.evidence]
+    choices = CheckList(document.model.nodes, selected if len(selected) > 1 - least else ())
     ChoiceDialog(window, title, hint, choices, start, *more).run()
 
 
@@ -154,6 +156,7 @@ MENU = Menu(
     "&Analyse",
     (
         Menu("&Observe", fill=partial(_fill_states, str)),
+        Menu("Rule o&ut", fill=partial(_fill_states, Not)),
         Menu("Inter&vene", fill=partial(_fill_states, Do)),
         Command(
             "finding",

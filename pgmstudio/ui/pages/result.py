@@ -1,5 +1,8 @@
 """The tab of a result: its notes, then its blocks."""
 
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QTabWidget, QWidget
 
 from pgmstudio.controller.workspace import OpenResult
@@ -7,7 +10,7 @@ from pgmstudio.methods.results import Block, CurveBlock, NoteBlock, TableBlock, 
 from pgmstudio.ui.pages.base import Page
 from pgmstudio.ui.results.tables import BlockCells, ReadOnlyTable
 from pgmstudio.ui.results.tree import TreeView
-from pgmstudio.ui.widgets import Banner, column, label, literal
+from pgmstudio.ui.widgets import Banner, button, column, label, literal, row
 
 
 def _view(block: Block) -> tuple[str, QWidget] | None:
@@ -25,7 +28,7 @@ def _view(block: Block) -> tuple[str, QWidget] | None:
 class ResultPage(Page):
     symbol = "text-box-outline"
 
-    def __init__(self, item: OpenResult) -> None:
+    def __init__(self, item: OpenResult, export: Callable[[], None]) -> None:
         super().__init__()
         self.item = self.opened = item
         self.banner = Banner()
@@ -36,5 +39,9 @@ class ResultPage(Page):
         self.views = QTabWidget(tabBarAutoHide=True)
         for title, view in filter(None, map(_view, item.result.blocks)):
             self.views.addTab(view, literal(title))
-        self.setLayout(column(column(*self.notes, self.banner, margin=10), self.views, gap=0))
+        top = row(column(*self.notes, self.banner), margin=10)
+        top.setStretch(0, 1)
+        if item.result.of_kind(TableBlock):
+            top.addWidget(button("Export the table…", export), alignment=Qt.AlignmentFlag.AlignTop)
+        self.setLayout(column(top, self.views, gap=0))
         self.setFocusProxy(self.views)

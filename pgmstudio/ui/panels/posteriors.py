@@ -1,5 +1,6 @@
-"""Posteriors as a list: the watched and selected variables, or else all of them."""
+"""Posteriors as a list: the watched variables or else all, and the selected ones."""
 
+from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QSize, Qt
@@ -14,7 +15,7 @@ from PySide6.QtWidgets import (
 from pgmstudio.controller.selection_edits import toggled
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.wording import percent
-from pgmstudio.methods.answers import MOMENTS, posterior_table, verdict
+from pgmstudio.methods.answers import MOMENTS, posterior_table
 from pgmstudio.methods.results import TableBlock
 from pgmstudio.ui import theme
 from pgmstudio.ui.canvas.status import Status
@@ -131,7 +132,12 @@ class PosteriorsPanel(DocumentPanel):
         if self.document is None:
             return []
         model = self.document.model
-        return list(dict.fromkeys(model.watched + self.document.selection.nodes) or model.nodes)
+        selected = [name for name in self.document.selection.nodes if name not in model.evidence]
+        return list(
+            dict.fromkeys(
+                [*model.watched, *selected] if model.watched else [*selected, *model.nodes]
+            )
+        )
 
     def as_block(self) -> TableBlock:
         """What is listed, at full precision, to copy or export."""
@@ -141,9 +147,7 @@ class PosteriorsPanel(DocumentPanel):
                 beliefs.error if beliefs else "The posteriors are still being computed."
             )
         block, names = posterior_table(beliefs.answer), set(self.names())
-        quality = [] if beliefs.answer.exact else [verdict(beliefs.answer)]
-        rows = [[*row, *quality] for row in block.rows if row[0] in names]
-        return TableBlock("", [*block.header, *["Method"] * len(quality)], rows)
+        return replace(block, rows=[row for row in block.rows if row[0] in names])
 
     def refresh(self) -> None:
         nodes = self.document.model.nodes if self.document else {}

@@ -4,6 +4,7 @@ from PySide6.QtCore import QItemSelection, QItemSelectionModel, QSize, QStringLi
 from PySide6.QtWidgets import QLineEdit, QListView
 
 from pgmstudio.controller.document import Selection
+from pgmstudio.engine.core.wording import natural_key
 from pgmstudio.ui.panels.base import DocumentPanel
 from pgmstudio.ui.widgets import column, row
 
@@ -19,6 +20,7 @@ class VariablesPanel(DocumentPanel):
         self.filter.textChanged.connect(self.refresh)
         self.filter.returnPressed.connect(self._pick_first)
         self._names: list[str] = []
+        self._sorted: tuple[object, list[str]] = (None, [])
         self._model = QStringListModel(self)
         self.list = QListView(uniformItemSizes=True)
         self.list.setModel(self._model)
@@ -33,7 +35,9 @@ class VariablesPanel(DocumentPanel):
     def refresh(self) -> None:
         wanted = self.filter.text().strip().casefold()
         nodes = self.document.model.nodes if self.document else {}
-        names = sorted((name for name in nodes if wanted in name.casefold()), key=str.casefold)
+        if nodes is not self._sorted[0]:
+            self._sorted = (nodes, sorted(nodes, key=natural_key))
+        names = [name for name in self._sorted[1] if wanted in name.casefold()]
         selected = set(self.document.selection.nodes if self.document else ()) & set(names)
         self._refreshing = True
         if names != self._names:

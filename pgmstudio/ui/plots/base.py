@@ -22,7 +22,7 @@ class Plot(QWidget):
         self.view = pg.PlotWidget(enableMenu=False)
         self.view.hideButtons()
         self.view.setMouseEnabled(False, False)
-        self.view.getPlotItem().layout.setContentsMargins(4, 8, 12, 4)
+        self.view.getPlotItem().layout.setContentsMargins(4, 8, 12, 10)
         self.setLayout(column(self.view))
         self._theme = theme.current()
 

@@ -31,6 +31,8 @@ class ReadOnlyTable(QTableView):
     def __init__(self, cells: QAbstractTableModel, numbered: bool = False) -> None:
         super().__init__(wordWrap=False)
         self.setTabKeyNavigation(False)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        self.addAction("Copy", self.copy)
         self.setHorizontalScrollMode(self.ScrollMode.ScrollPerPixel)
         self.verticalHeader().setVisible(numbered)
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
@@ -46,7 +48,7 @@ class ReadOnlyTable(QTableView):
         advance = self.fontMetrics().horizontalAdvance
         for column in range(min(cells.columnCount(), _MOST_SIZED_COLUMNS)):
             texts = str(cells.headerData(column, Qt.Orientation.Horizontal)).splitlines()
-            sample = range(0, cells.rowCount(), 1 + cells.rowCount() // 25)
+            sample = range(0, cells.rowCount(), 1 + cells.rowCount() * cells.columnCount() // 400)
             texts += [cells.data(cells.index(row, column)) or "" for row in sample]
             self.setColumnWidth(column, min(max(map(advance, texts), default=0) + 24, 460))
 

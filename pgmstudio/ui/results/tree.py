@@ -12,6 +12,7 @@ from pgmstudio.ui.canvas.scene import font
 
 _CENTRE = Qt.AlignmentFlag.AlignCenter
 _GAP = 16
+_READABLE_ZOOM = 0.6
 
 
 def _wrapped(text: str, pixels: int, padding: float) -> tuple[str, QRectF]:
@@ -110,3 +111,12 @@ class TreeView(Camera):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self.pan(event.position() - self._grip)
         self._grip = event.position()
+
+    def fit(self) -> None:
+        """A tree too large to read at once opens at its top."""
+        super().fit()
+        if self.zoom < _READABLE_ZOOM and self.isVisible():
+            top = min((box for _, box in self.boxes), key=QRectF.top).center()
+            self.centre_on(
+                top + QPointF(0, 0.4 * self.viewport().height() / _READABLE_ZOOM), _READABLE_ZOOM
+            )

@@ -143,7 +143,7 @@ def test_a_discrete_variable_cannot_have_a_continuous_parent():
     for edit in (lambda: edits.add_arc(model, "x", "C"), lambda: edits.set_continuous(model, "C")):
         with pytest.raises(pgm.StudioError, match="cannot be a parent of the discrete"):
             edit()
-    assert edits.set_states(edits.set_continuous(model, "D"), "D", "yn").edges == model.edges
+    assert edits.set_states(edits.set_continuous(model, "D"), "D", ["y", "n"]).edges == model.edges
 
 
 @pytest.mark.parametrize("seed", range(8))

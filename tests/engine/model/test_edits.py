@@ -110,3 +110,34 @@ def test_a_number_selects_its_interval():
         age.index("1,500")
     with pytest.raises(pgm.StudioError, match="outside the intervals"):
         pgm.Variable("Share", ["low", "high"], bounds=(0, 0.5, 1)).index(1.5)
+
+
+def test_moving_bounds_shares_out_the_tables_and_never_changes_a_findings_meaning():
+    model = edits.add_variable(
+        network_n(), pgm.Variable("M", ["a", "b", "c"], bounds=(0, 10, 20, 40))
+    )
+    model = edits.set_table(edits.set_table(model, "M", [0.2, 0.4, 0.4]), "A", [0.3, 0.7])
+    model = edits.set_table(
+        edits.add_arc(model, "M", "A"), "A", [[0.1, 0.9], [0.5, 0.5], [0.8, 0.2]]
+    )
+    model = edits.save_case(edits.set_finding(model, "M", 12), "late", {"M": pgm.Do("c")})
+    moved = edits.set_bounds(model, "M", (0, 10, 15, 40))
+    assert moved.nodes["M"].cpd.rows[0] == pytest.approx([0.2, 0.2, 0.6])
+    assert moved.nodes["A"].cpd.rows[:, 0] == pytest.approx([0.1, 0.5, (5 * 0.5 + 20 * 0.8) / 25])
+    assert moved.evidence == {} and moved.cases["late"] == {"M": pgm.Do("15 to 40")}
+    assert edits.set_states(model, "M", ["x", "y", "z"], [0, 1, 2]).variable("M").bounds == (
+        0,
+        10,
+        20,
+        40,
+    )
+    with pytest.raises(pgm.StudioError, match="change its bounds"):
+        edits.set_states(model, "M", ["b", "a", "c"])
+
+
+def test_a_lone_string_is_one_name():
+    model = edits.add_variable(edits.add_variable(network_n(), "Cold", "yes"), "Flu")
+    assert model.variable("Cold").states == ("yes",)
+    assert (
+        "Cold" not in edits.remove_variables(edits.set_parents(model, "Flu", "Cold"), "Cold").nodes
+    )

@@ -128,7 +128,7 @@ def test_edits_that_keep_the_meaning_keep_every_type(seed):
         changed = edits.set_states(changed, name, node.variable.states[::-1])
         changed = edits.reorder_parents(changed, name, node.parents[::-1])
     assert np.allclose(np.flip(enumerated(changed)), enumerated(model))
-    wider = edits.add_variable(model, "extra", "abc")
+    wider = edits.add_variable(model, "extra", list("abc"))
     for name in model.nodes:
         wider = edits.add_arc(wider, "extra", name)
     assert np.allclose(enumerated(wider).sum(axis=-1), enumerated(model))
@@ -201,3 +201,21 @@ def test_copies_keep_the_parents_that_the_target_has():
         and not elsewhere.nodes["Alarm"].parents
         and not pgm.problems(elsewhere)
     )
+
+
+@pytest.mark.parametrize("present", [0, 1])
+def test_a_noisy_or_is_recognised_whatever_its_states_are_called(present):
+    cpd = pgm.NoisyMaxCPD.noisy_or([0.9, 0.7], 0.01, present=present)
+    assert cpd.table()[present, 1 - present, present] == pytest.approx(1 - 0.1 * 0.99)
+    model = network(["ok", "failed"], A=[0.5, 0.5], B=[0.5, 0.5], C=("A", "B", cpd.table()))
+    assert edits.convert_cpd(model, "C", "noisy-max").nodes["C"].cpd.table() == pytest.approx(
+        cpd.table()
+    )
+
+
+def test_zeros_do_not_throw_the_closest_softmax_off():
+    rows = np.array([0.97, 0.9, 0.7, 0])
+    model = edits.set_table(sample_model("burglary"), "Alarm", np.column_stack([rows, 1 - rows]))
+    assert edits.convert_cpd(model, "Alarm", "softmax").nodes["Alarm"].cpd.table()[
+        ..., 0
+    ].ravel() == pytest.approx(rows, abs=0.04)

@@ -48,17 +48,38 @@ class NoisyMaxCPD(PerParentCPD):
             raise StudioError("The ranking must list every state once.")
 
     @classmethod
-    def noisy_or(cls, strengths: Sequence[float], leak: float = 0.0) -> Self:
-        """For variables and parents whose two states are (present, absent)."""
-        return cls([leak, 1 - leak], [np.array([[p, 1 - p], [0, 1]]) for p in strengths], (1, 0))
+    def noisy_or(cls, strengths: Sequence[float], leak: float = 0.0, *, present: int = 0) -> Self:
+        """For two-state variables. ``present`` is the position of the state that means yes."""
+        if not all(0 <= chance <= 1 for chance in (*strengths, leak)):
+            raise StudioError("The strengths and the leak of a noisy-OR lie between 0 and 1.")
+        order = slice(None, None, -1 if present else 1)
+        effects = [np.array([[p, 1 - p], [0, 1]])[order, order] for p in strengths]
+        return cls([leak, 1 - leak][order], effects, [1 - present, present])
 
     @classmethod
     def nearest(cls, cpd: CPD, variable: Variable, parents: Sequence[Variable]) -> Self:
-        """Matches the rows in which at most one parent is present."""
-        absent, table = absent_state(variable), cpd.table()
-        others = [state for state in range(cpd.shape[-1]) if state != absent]
+        """Matches the rows in which at most one parent is present.
+
+        The numbers decide which states mean absent; the labels only break ties.
+        """
+        table = cpd.table()
+        candidates = dict.fromkeys([absent_state(variable), 0, cpd.shape[-1] - 1])
+        fits = [cls._matching(table, absent, parents) for absent in candidates]
+        return min(fits, key=lambda fit: round(float(np.nansum(np.abs(fit.table() - table))), 6))
+
+    @classmethod
+    def _matching(cls, table: Floats, absent: int, parents: Sequence[Variable]) -> Self:
+        others = [state for state in range(table.shape[-1]) if state != absent]
         ranking = [absent, *(reversed(others) if absent == len(others) else others)]
-        off = [absent_state(parent) for parent in parents]
+        off = []
+        for axis, variable in enumerate(parents):
+            quiet = (
+                np.moveaxis(np.nan_to_num(table[..., absent]), axis, 0)
+                .reshape(len(variable.states), -1)
+                .mean(axis=1)
+            )
+            quiet[absent_state(variable)] += 1e-9
+            off.append(int(quiet.argmax()))
         leak, effects = table[tuple(off)], []
         for parent in range(len(parents)):
             alone = np.moveaxis(table, parent, -2)[tuple(off[:parent] + off[parent + 1 :])]

@@ -29,14 +29,35 @@ class SoftmaxCPD(PerParentCPD):
 
     @classmethod
     def nearest(cls, cpd: CPD, variable: Variable, parents: Sequence[Variable]) -> Self:
-        """Least squares on log odds, with every last state as the reference."""
-        logs = np.log(cpd.table().clip(_SMALLEST))
+        """Least squares on log odds, which is exact for a softmax, then least divergence."""
+        table = np.nan_to_num(cpd.table(), nan=1 / cpd.shape[-1])
+        logs = np.log(table.clip(_SMALLEST))
         logs -= logs[..., -1:]
         axes = range(len(parents))
         overall = logs.mean(axis=tuple(axes))
         means = [logs.mean(axis=tuple(a for a in axes if a != axis)) - overall for axis in axes]
         bias = overall + sum(mean[-1] for mean in means)
-        return cls(bias.round(12), [(mean - mean[-1]).round(12) for mean in means])
+        start = cls(bias.round(12), [(mean - mean[-1]).round(12) for mean in means])
+        return start if np.allclose(start.table(), table, 0, 1e-8) else start.fitted(table)
+
+    def fitted(self, counts: Floats) -> Self:
+        """The likeliest weights, starting from these. Last states stay the reference."""
+        from scipy.optimize import minimize
+
+        shares, axes = counts / counts.sum(), range(counts.ndim - 1)
+        free = np.ones_like(self.rows)
+        free[:, -1] = free[np.cumsum(self.shape[:-1], dtype=np.int64) - 1] = 0
+
+        def loss(weights: Floats) -> tuple[float, Floats]:
+            table = self.with_rows(weights.reshape(free.shape)).table()
+            excess = shares.sum(axis=-1, keepdims=True) * table - shares
+            sums = [excess.sum(axis=tuple(a for a in axes if a != axis)) for axis in axes]
+            gradient = np.vstack([*sums, excess.sum(axis=tuple(axes))]) * free
+            return -float((shares * np.log(table.clip(1e-300))).sum()), gradient.ravel()
+
+        settings = {"ftol": 1e-14, "gtol": 1e-10}
+        best = minimize(loss, self.rows.ravel(), jac=True, method="L-BFGS-B", options=settings)
+        return self.with_rows(best.x.reshape(free.shape))
 
     @property
     def no_effect(self) -> Floats:

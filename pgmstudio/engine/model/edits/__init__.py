@@ -8,6 +8,7 @@ from pgmstudio.engine.model.edits.findings import (
     set_watched,
 )
 from pgmstudio.engine.model.edits.fragments import extract, insert
+from pgmstudio.engine.model.edits.intervals import set_bounds
 from pgmstudio.engine.model.edits.looks import move, set_colour, set_compact, set_notes
 from pgmstudio.engine.model.edits.reversal import reverse_arc
 from pgmstudio.engine.model.edits.structure import (
@@ -47,6 +48,7 @@ __all__ = [
     "reorder_parents",
     "reverse_arc",
     "save_case",
+    "set_bounds",
     "set_colour",
     "set_compact",
     "set_continuous",

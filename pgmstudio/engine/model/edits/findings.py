@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from pgmstudio.engine.model.network import BayesianNetwork
-from pgmstudio.engine.model.variable import check_label
+from pgmstudio.engine.model.variable import check_label, several
 
 
 def set_evidence(model: BayesianNetwork, evidence: Mapping[str, Any]) -> BayesianNetwork:
@@ -34,4 +34,6 @@ def delete_case(model: BayesianNetwork, name: str) -> BayesianNetwork:
 
 
 def set_watched(model: BayesianNetwork, names: Iterable[str]) -> BayesianNetwork:
-    return replace(model, watched=tuple(dict.fromkeys(model.variable(n).name for n in names)))
+    return replace(
+        model, watched=tuple(dict.fromkeys(model.variable(n).name for n in several(names)))
+    )

@@ -9,6 +9,7 @@ from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.wording import quoted
 from pgmstudio.engine.model.diagram import Note, Point
 from pgmstudio.engine.model.network import BayesianNetwork
+from pgmstudio.engine.model.variable import several
 
 MAX_COORDINATE = 1e8
 COLOUR_PATTERN = "^(#[0-9a-fA-F]{6})?$"
@@ -34,11 +35,11 @@ def set_colour(model: BayesianNetwork, names: Iterable[str], colour: str) -> Bay
     """``colour`` is ``#rrggbb``, or empty for the theme's own."""
     if not re.fullmatch(COLOUR_PATTERN, colour):
         raise StudioError(f"A colour is written #rrggbb, not {quoted(colour)}.")
-    return _changed(model, "colour", dict.fromkeys(names, colour))
+    return _changed(model, "colour", dict.fromkeys(several(names), colour))
 
 
 def set_compact(model: BayesianNetwork, names: Iterable[str], compact: bool) -> BayesianNetwork:
-    return _changed(model, "compact", dict.fromkeys(names, compact))
+    return _changed(model, "compact", dict.fromkeys(several(names), compact))
 
 
 def set_notes(model: BayesianNetwork, notes: Iterable[Note]) -> BayesianNetwork:

@@ -15,7 +15,7 @@ from pgmstudio.engine.model.diagram import Point
 from pgmstudio.engine.model.edits.looks import move
 from pgmstudio.engine.model.evidence import Evidence
 from pgmstudio.engine.model.network import BayesianNetwork, CycleError, Node, check_parent
-from pgmstudio.engine.model.variable import Variable
+from pgmstudio.engine.model.variable import Variable, several
 
 
 def with_nodes(model: BayesianNetwork, *nodes: Node) -> BayesianNetwork:
@@ -44,7 +44,7 @@ def add_variable(
 ) -> BayesianNetwork:
     """Add a variable, or a name with ``states``, with a uniform table."""
     if isinstance(variable, str):
-        variable = Variable(variable, tuple(states))
+        variable = Variable(variable, several(states))
     if variable.name in model.nodes:
         raise StudioError(f"There is already a variable called {variable.name}.")
     model = with_nodes(model, bare_node(variable))
@@ -52,7 +52,7 @@ def add_variable(
 
 
 def remove_variables(model: BayesianNetwork, names: Iterable[str]) -> BayesianNetwork:
-    gone = {model.variable(name).name for name in names}
+    gone = {model.variable(name).name for name in several(names)}
     nodes = {n: without_parents(node, gone) for n, node in model.nodes.items() if n not in gone}
     return follow_names(replace(model, nodes=nodes), {name: name for name in nodes})
 
@@ -128,7 +128,13 @@ def set_table(model: BayesianNetwork, name: str, rows: ArrayLike) -> BayesianNet
 
     For a continuous variable a row is (intercept, a slope for each continuous parent, deviation).
     """
-    shape, values = model.node(name).cpd.shape, np.array(rows, np.float64, ndmin=1)
+    shape = model.node(name).cpd.shape
+    try:
+        values = np.array(rows, np.float64, ndmin=1)
+    except (TypeError, ValueError):
+        raise StudioError(
+            f"The table of {name} must be rows of numbers, all equally long."
+        ) from None
     if model.variable(name).continuous:
         return set_cpd(model, name, GaussianCPD(values, shape[:-1]))
     if values.size != math.prod(shape) or values.shape[-1] != shape[-1]:
@@ -156,7 +162,7 @@ def convert_cpd(model: BayesianNetwork, name: str, kind: str) -> BayesianNetwork
 
 def set_parents(model: BayesianNetwork, name: str, parents: Sequence[str]) -> BayesianNetwork:
     """Add and remove arcs so that these are the parents; those that stay keep their order."""
-    node = model.node(name)
+    node, parents = model.node(name), several(parents)
     model = with_nodes(model, without_parents(node, set(node.parents) - set(parents)))
     for parent in (parent for parent in parents if parent not in node.parents):
         model = add_arc(model, parent, name)

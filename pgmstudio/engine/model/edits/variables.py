@@ -15,7 +15,7 @@ from pgmstudio.engine.model.edits.structure import (
 )
 from pgmstudio.engine.model.evidence import Do, Evidence, Finding, Likelihood, Not
 from pgmstudio.engine.model.network import BayesianNetwork, Node
-from pgmstudio.engine.model.variable import Variable
+from pgmstudio.engine.model.variable import Variable, several
 
 
 def rename_variable(model: BayesianNetwork, name: str, new_name: str) -> BayesianNetwork:
@@ -52,14 +52,22 @@ def set_states(
     name: str,
     states: Sequence[str],
     origins: StateOrigins | None = None,
-    bounds: Sequence[float] = (),
+    bounds: Sequence[float] | None = None,
 ) -> BayesianNetwork:
     """Add, rename, reorder and delete states in one step.
 
     ``origins`` gives each state's former position, or ``None`` for a new one; by default states
-    are matched by label. ``bounds`` makes them intervals (see :class:`Variable`).
+    are matched by label. ``bounds`` makes them intervals, and ``()`` plain states again; to move
+    existing bounds use :func:`set_bounds`.
     """
-    node = model.node(name)
+    node, states = model.node(name), several(states)
+    if bounds is None:
+        bounds = node.variable.bounds
+        in_place = (
+            list(origins or ()) == list(range(len(bounds) - 1)) or states == node.variable.states
+        )
+        if bounds and not in_place:
+            raise StudioError(f"The states of {name} are intervals: change its bounds instead.")
     if node.variable.continuous:
         discrete = replace(
             node.variable, states=tuple(states), bounds=tuple(bounds), continuous=False
