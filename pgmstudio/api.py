@@ -25,6 +25,7 @@ from pgmstudio.engine.inference.answer import Answer, Explanations, ImpossibleEv
 from pgmstudio.engine.inference.compiled import CompiledModel
 from pgmstudio.engine.learning import parameters, prediction, structure, validation
 from pgmstudio.engine.learning.families import FitOptions
+from pgmstudio.engine.learning.search.options import LearnOptions
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.cpds import (
     DeterministicCPD,
@@ -35,6 +36,7 @@ from pgmstudio.engine.model.cpds import (
     TreeCPD,
 )
 from pgmstudio.engine.model.cpds.tree import Split
+from pgmstudio.engine.model.equivalence import Difference, difference
 from pgmstudio.engine.model.evidence import Do, Likelihood, Not
 from pgmstudio.engine.model.network import BayesianNetwork, CycleError
 from pgmstudio.engine.model.problems import problems
@@ -69,6 +71,7 @@ __all__ = [
     "UnknownNameError",
     "Variable",
     "compare_cases",
+    "compare_networks",
     "compile",
     "continuous_variable",
     "edits",
@@ -84,6 +87,7 @@ __all__ = [
     "read_table",
     "sample",
     "save",
+    "score",
     "validate",
     "write_table",
 ]
@@ -120,7 +124,7 @@ def learn_structure(
     table: Table, *, monitor: Monitor = UNWATCHED, **options: Any
 ) -> structure.Learned:
     """Learn a graph and its tables; the result's ``notes`` say what was left out."""
-    return structure.learn_structure(table, structure.LearnOptions.checked(**options), monitor)
+    return structure.learn_structure(table, LearnOptions.checked(**options), monitor)
 
 
 def fit(
@@ -196,3 +200,13 @@ def validate(
     """Cross-validate :func:`fit`."""
     chosen = validation.ValidateOptions.checked(target=target, **options)
     return validation.validate(model, table, chosen, monitor)
+
+
+def score(model: BayesianNetwork, table: Table, **options: Any) -> float | None:
+    """The score of a network's arcs, as :func:`learn_structure` counts it; ``None`` with blanks."""
+    return structure.score_network(model, table, LearnOptions.checked(**options))
+
+
+def compare_networks(model: BayesianNetwork, reference: BayesianNetwork) -> Difference:
+    """The missing, extra and reversed arcs, and the structural Hamming distance."""
+    return difference(model.edges, reference.edges)

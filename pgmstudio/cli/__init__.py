@@ -5,6 +5,7 @@ COMMANDS = (
     "info",
     "query",
     "convert",
+    "compare",
     "data",
     "learn",
     "fit",

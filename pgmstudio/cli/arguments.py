@@ -35,6 +35,14 @@ def add_options(parser: argparse.ArgumentParser, options: type[Options], title: 
     for field in option_fields(options):
         flags = [*_SHORT_FLAGS.get(field.name, []), "--" + field.name.replace("_", "-")]
         text = field.description.replace("%", "%%")
+        if field.joiner:
+            group.add_argument(
+                *flags,
+                action="append",
+                metavar=f"A{field.joiner}B",
+                help=f"{text} May be repeated.",
+            )
+            continue
         if field.kind is bool:
             group.add_argument(*flags, action=argparse.BooleanOptionalAction, help=text)
             continue

@@ -1,4 +1,4 @@
-"""``info``, ``convert`` and ``data``."""
+"""``info``, ``convert``, ``compare`` and ``data``."""
 
 from argparse import Namespace
 from collections.abc import Callable
@@ -8,6 +8,7 @@ from pgmstudio.cli import arguments
 from pgmstudio.cli.terminal import progress
 from pgmstudio.engine.model.problems import problems
 from pgmstudio.methods.results import NoteBlock, Result, warnings
+from pgmstudio.methods.structure import compare_graphs
 from pgmstudio.methods.summaries import describe_model, describe_table, model_size
 
 
@@ -20,6 +21,11 @@ def register(add: Callable[[str, str], arguments.Parser]) -> None:
     arguments.add_model(convert)
     convert.add_argument("output", metavar="OUT", type=Path, help="the file to write")
     convert.set_defaults(run=_convert)
+
+    compare = add("compare", "List the arcs in which a network differs from a reference.")
+    arguments.add_model(compare)
+    compare.add_argument("reference", metavar="REFERENCE", type=Path, help="another model")
+    compare.set_defaults(run=_compare)
 
     data = add("data", "Show how a table is read: its columns, their kinds and blanks.")
     arguments.add_table(data)
@@ -36,6 +42,10 @@ def _convert(parsed: Namespace) -> Result:
         ],
         {"output": str(parsed.output), "lost": losses},
     )
+
+
+def _compare(parsed: Namespace) -> Result:
+    return compare_graphs(*map(arguments.load_model, (parsed.model, parsed.reference)))
 
 
 def _data(parsed: Namespace) -> Result:

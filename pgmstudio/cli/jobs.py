@@ -37,6 +37,9 @@ def register(add: Callable[[str, str], arguments.Parser]) -> None:
                 help=_OUTPUT_HELP[method.output],
             )
         arguments.add_options(parser, method.options, "method")
+        if hasattr(method.options, "start"):
+            text = "start from this model's arcs"
+            parser.add_argument("--start-from", type=Path, metavar="MODEL", help=text)
         parser.set_defaults(run=partial(_run, method))
 
 
@@ -56,6 +59,8 @@ def _check_output(method: Method, parsed: Namespace) -> None:
 
 
 def _run(method: Method, parsed: Namespace) -> Result:
+    if path := getattr(parsed, "start_from", None):
+        parsed.start = [*(parsed.start or ()), *arguments.load_model(path).edges]
     options = arguments.chosen(parsed, method.options)
     if method.output:
         _check_output(method, parsed)

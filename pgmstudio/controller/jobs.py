@@ -48,6 +48,7 @@ class Job(QObject):
         self.state = JobState.WAITING
         self.fraction: float | None = None
         self.message = ""
+        self.can_stop = False
         #: The latest provisional result.
         self.partial: object = None
         self._pending: tuple[Callable[[Monitor], Any], Callable[[Any], object]] | None
@@ -76,6 +77,13 @@ class Job(QObject):
             self._worker.cancel()
         if self.active:
             self._end(JobState.CANCELLED, "")
+
+    def stop(self) -> None:
+        """End a search early, with the best that it has."""
+        if self._worker:
+            self._worker.stop()
+        self.can_stop = False
+        self.changed.emit()
 
     def _progressed(self, fraction: float | None, message: str) -> None:
         self.fraction, self.message = fraction, message

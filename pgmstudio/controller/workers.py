@@ -46,6 +46,9 @@ class Worker(QThread):
     def cancel(self) -> None:
         self._monitor.cancel()
 
+    def stop(self) -> None:
+        self._monitor.stop()
+
     def run(self) -> None:
         try:
             self._result = self._work(self._monitor) if self._work else None

@@ -26,7 +26,15 @@ from pgmstudio.engine.inference.options import QueryOptions
 from pgmstudio.engine.model.edits import free_name
 from pgmstudio.engine.model.network import BayesianNetwork
 from pgmstudio.methods.method import Method
-from pgmstudio.methods.results import Block, DataBlock, ModelBlock, NoteBlock, Result, warnings
+from pgmstudio.methods.results import (
+    Block,
+    DataBlock,
+    GraphBlock,
+    ModelBlock,
+    NoteBlock,
+    Result,
+    warnings,
+)
 
 
 @dataclass(eq=False)
@@ -166,17 +174,26 @@ class Workspace(QObject):
         model = document.model if document else None
         inputs: dict[str, Any] = {"model": model, "table": table.table if table else None}
         source = table or document
-        return self.jobs.submit(
+        job = self.jobs.submit(
             f"{method.title}: {source.name}" if source else method.title,
             lambda monitor: _laid_out(method.call(inputs, options, monitor), monitor),
             partial(self._deliver, method, document, model),
+        )
+        job.can_stop = method.can_stop
+        return job
+
+    def open_network(self, name: str, make: Callable[[], BayesianNetwork]) -> Job:
+        return self.jobs.submit(
+            f"Fitting {name}",
+            lambda monitor: layout.with_positions(make(), monitor),
+            lambda model: self.present(Document(model, self._free_name(name), saved=False)),
         )
 
     def analyse(self, title: str, document: Document, work: Callable[[Monitor], Result]) -> Job:
         """Answer a question about a model as it is now, in a tab of its own."""
         return self.jobs.submit(
             f"{title}: {document.name}",
-            work,
+            lambda monitor: _laid_out(work(monitor), monitor),
             lambda result: self.present(OpenResult(result, self._free_name(title))),
         )
 
@@ -255,7 +272,7 @@ def _read_table(path: Path, monitor: Monitor) -> Reading:
 def _laid_out(result: Result, monitor: Monitor) -> Result:
     blocks = [
         replace(b, model=layout.with_positions(b.model, monitor))
-        if isinstance(b, ModelBlock)
+        if isinstance(b, ModelBlock | GraphBlock)
         else b
         for b in result.blocks
     ]

@@ -1,6 +1,7 @@
 """Every method that runs as a long job."""
 
-from pgmstudio.methods.learning import FIT, LEARN, SAMPLE
+from pgmstudio.methods.learning import FIT, SAMPLE
+from pgmstudio.methods.structure import LEARN
 from pgmstudio.methods.using import EVALUATE, IMPUTE, PREDICT, SURPRISE, VALIDATE
 
 METHODS = {

@@ -1,4 +1,4 @@
-"""From data to a model, and from a model to data."""
+"""From data to a model's tables, and from a model to data."""
 
 import numpy as np
 
@@ -9,7 +9,6 @@ from pgmstudio.engine.inference.simulation import SampleOptions, sample
 from pgmstudio.engine.learning.em import Trace
 from pgmstudio.engine.learning.families import FitOptions
 from pgmstudio.engine.learning.parameters import fit_parameters
-from pgmstudio.engine.learning.structure import LearnOptions, learn_structure
 from pgmstudio.engine.model.network import BayesianNetwork
 from pgmstudio.methods.method import Method
 from pgmstudio.methods.results import (
@@ -22,25 +21,6 @@ from pgmstudio.methods.results import (
     Result,
     warnings,
 )
-
-
-def _learn(table: Table, options: LearnOptions, monitor: Monitor) -> Result:
-    learned = learn_structure(table, options, monitor)
-    model = learned.model
-    text = (
-        f"Learned {counted(len(model.edges), 'arc')} among {counted(len(model.nodes), 'variable')} "
-        f"from {counted(learned.rows_used, 'row')}; {options.score} score {learned.score:,.1f}. "
-        f"Stopped because {learned.stopped}."
-    )
-    summary = {
-        "edges": model.edges,
-        "score": learned.score,
-        "rows_used": learned.rows_used,
-        "method": options.method,
-        "stopped": learned.stopped,
-        "seed": options.seed,
-    }
-    return Result([ModelBlock(model), NoteBlock(text), *warnings(learned.notes)], summary)
 
 
 def trace_block(trace: Trace) -> CurveBlock:
@@ -81,16 +61,6 @@ def _sample(model: BayesianNetwork, options: SampleOptions, monitor: Monitor) ->
     )
 
 
-LEARN = Method(
-    command="learn",
-    title="Learn a network",
-    verb="Learn",
-    summary="Find the arcs that best explain a table, and fit their tables.",
-    needs=("table",),
-    options=LearnOptions,
-    run=_learn,
-    output="model",
-)
 FIT = Method(
     command="fit",
     title="Fit tables to data",

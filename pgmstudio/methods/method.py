@@ -24,6 +24,8 @@ class Method:
     run: Callable[..., Result]
     #: What ``-o`` writes.
     output: Literal["model", "table"] | None = None
+    #: It can be stopped early and still give a result.
+    can_stop: bool = False
 
     def call(self, inputs: dict[str, Any], options: Options, monitor: Monitor) -> Result:
         return self.run(*(inputs[need] for need in self.needs), options, monitor)

@@ -1,6 +1,6 @@
 """The few kinds of block that the window draws and the command line prints."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,6 +9,7 @@ from pgmstudio.engine.core.arrays import Floats
 from pgmstudio.engine.core.files import write_atomically
 from pgmstudio.engine.data.table import Table
 from pgmstudio.engine.data.writer import rows_as_text, separator_for
+from pgmstudio.engine.model.diagram import ArcMark
 from pgmstudio.engine.model.network import BayesianNetwork
 
 Cell = str | int | float | None
@@ -81,7 +82,20 @@ class CurveBlock:
     diagonal: bool = False
 
 
-Block = NoteBlock | TableBlock | ModelBlock | DataBlock | TreeBlock | CurveBlock
+@dataclass(frozen=True)
+class GraphBlock:
+    """A model's variables with marked arcs, which need not be its own and may form cycles."""
+
+    title: str
+    model: BayesianNetwork
+    arcs: Mapping[tuple[str, str], ArcMark]
+    legend: str
+    #: With these, a slider hides the arcs below a strength and offers the network of the rest.
+    threshold: float = 0.0
+    network_at: Callable[[float], BayesianNetwork] | None = None
+
+
+Block = NoteBlock | TableBlock | ModelBlock | DataBlock | TreeBlock | CurveBlock | GraphBlock
 _Block = TypeVar("_Block")
 
 

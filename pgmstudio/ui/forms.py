@@ -33,7 +33,9 @@ class OptionsForm(QWidget, Generic[_Options]):
         self.inputs: dict[str, QWidget] = {}
         self.main, folded = QFormLayout(), QFormLayout()
         folded.setContentsMargins(0, 0, 0, 0)
-        for field in option_fields(self._kind):
+        #: Lists of names have editors of their own.
+        self._fields = [field for field in option_fields(self._kind) if not field.joiner]
+        for field in self._fields:
             widget = self.inputs[field.name] = self._input(field, getattr(values, field.name))
             widget.setToolTip(tooltip(field.description))
             (self.main if field.main or not folds else folded).addRow(field.title, widget)
@@ -43,19 +45,28 @@ class OptionsForm(QWidget, Generic[_Options]):
         self._folded.hide()
         if not folded.rowCount():
             self.more.hide()
+        self._folded_rows = folded
+        self.edited.connect(self._show_relevant)
+        self._show_relevant()
 
-    def values(self) -> _Options:
+    def values(self, **others: Any) -> _Options:
         """Raises ``StudioError`` for a value that is out of bounds."""
-        return self._kind.checked(**{f.name: self._value(f) for f in option_fields(self._kind)})
+        return self._kind.checked(**{f.name: self._value(f) for f in self._fields}, **others)
 
     def offer(self, source: str, names: Sequence[str]) -> None:
         """List names in the fields that take one from this input, ``table`` or ``model``."""
-        for field in option_fields(self._kind):
+        for field in self._fields:
             if field.names == source and isinstance(choice := self.inputs[field.name], QComboBox):
                 typed = choice.currentText()
                 choice.clear()
                 choice.addItems(names)
                 choice.setCurrentIndex(names.index(typed) if typed in names else -1)
+
+    def _show_relevant(self) -> None:
+        if isinstance(method := self.inputs.get("method"), QComboBox):
+            for field in (field for field in self._fields if field.when):
+                shown = method.currentText() in field.when.split()
+                self._folded_rows.setRowVisible(self.inputs[field.name], shown)
 
     def _input(self, field: OptionField, value: Any) -> QWidget:
         if field.choices:

@@ -6,12 +6,15 @@ from pgmstudio.controller.document import Document
 from pgmstudio.controller.tables import OpenTable
 from pgmstudio.controller.workspace import Item, Workspace
 from pgmstudio.engine.core.errors import StudioError
-from pgmstudio.engine.core.options import option_fields
+from pgmstudio.engine.core.options import Groups, option_fields
 from pgmstudio.methods.method import Method
+from pgmstudio.ui.data.knowledge_dialog import KnowledgeDialog, knowledge_summary
 from pgmstudio.ui.data.matching_dialog import MatchingDialog, matching_summary
 from pgmstudio.ui.forms import OptionsForm
 from pgmstudio.ui.prompts import Dialog
 from pgmstudio.ui.widgets import STRETCH, button, label, row
+
+_REMEMBERED = ("scheduler",)
 
 
 class MethodDialog(Dialog):
@@ -20,7 +23,13 @@ class MethodDialog(Dialog):
     ) -> None:
         super().__init__(parent, method.title, method.verb)
         self._workspace, self._method = workspace, method
-        self.form = OptionsForm(method.options())
+        remembered = {
+            name: workspace.preferences.get(name, "")
+            for name in _REMEMBERED
+            if hasattr(method.options, name)
+        }
+        self.form = OptionsForm(method.options.checked(**remembered))
+        self._knowledge: dict[str, Groups] = {}
         self._documents: list[Document] = workspace.documents
         self._tables = workspace.tables
         self._choices: dict[str, QComboBox] = {}
@@ -36,6 +45,11 @@ class MethodDialog(Dialog):
             self.form.main.insertRow(
                 2, "", row(self.matching, STRETCH, button("Match…", self._match))
             )
+        self.known = label(role="muted")
+        if hasattr(method.options, "require"):
+            self.form.main.addRow(
+                "Knowledge", row(self.known, STRETCH, button("Edit…", self._edit_knowledge))
+            )
         self.set_body(label(method.summary, "muted", wrap=True), self.form)
         self._inputs_changed()
 
@@ -48,6 +62,7 @@ class MethodDialog(Dialog):
 
     def _inputs_changed(self) -> None:
         document, item = self._inputs()
+        self.known.setText(knowledge_summary(self._knowledge))
         if document:
             self.form.offer("model", list(document.model.nodes))
         if item:
@@ -63,8 +78,19 @@ class MethodDialog(Dialog):
             MatchingDialog(self, document.model, item).run()
             self._inputs_changed()
 
+    def _edit_knowledge(self) -> None:
+        _, item = self._inputs()
+        assert item
+        names = [own.name for own in item.table.columns if not own.reason]
+        dialog = KnowledgeDialog(self, names, self._knowledge, self._documents)
+        if dialog.run():
+            self._knowledge = dialog.knowledge
+            self._inputs_changed()
+
     def commit(self) -> None:
-        options = self.form.values()
+        options = self.form.values(**self._knowledge)
+        for name in (name for name in _REMEMBERED if hasattr(options, name)):
+            self._workspace.preferences.set(name, getattr(options, name))
         for field in option_fields(type(options)):
             if field.names and field.main and not getattr(options, field.name):
                 raise StudioError(f"Choose the {field.title.lower()}.")

@@ -153,7 +153,9 @@ class Window(QMainWindow):
             item.changed.connect(self.refresh)
             return DataPage(item, self.commands.run, partial(self.workspace.reread, item))
         if not isinstance(item, Document):
-            return ResultPage(item, partial(self.commands.run, "export_table"))
+            return ResultPage(
+                item, partial(self.commands.run, "export_table"), self.workspace.open_network
+            )
         page = ModelPage(item)
         page.canvas.addActions(self.commands.canvas_actions())
         page.canvas.menu_requested.connect(self._show_context_menu)

@@ -117,3 +117,19 @@ def marginal(model, joint, *names):
 
 def bars(answer, name):
     return np.array(list(answer.posteriors[name].values()))
+
+
+def school():
+    """Five variables whose arcs can all be learned, but for Intelligence → Test."""
+    families = {
+        "Difficulty": ((), [[0.6, 0.4]]),
+        "Intelligence": ((), [[0.45, 0.55]]),
+        "Grade": (("Difficulty", "Intelligence"), [[0.6, 0.4], [0.1, 0.9], [0.9, 0.1], [0.4, 0.6]]),
+        "Test": (("Intelligence",), [[0.85, 0.15], [0.2, 0.8]]),
+        "Letter": (("Grade",), [[0.9, 0.1], [0.25, 0.75]]),
+    }
+    model = pgm.BayesianNetwork()
+    for name, (parents, rows) in families.items():
+        model = pgm.edits.add_variable(model, name, ("high", "low"))
+        model = pgm.edits.set_table(pgm.edits.set_parents(model, name, parents), name, rows)
+    return model

@@ -9,7 +9,7 @@ import pytest
 import pgmstudio as pgm
 from pgmstudio.controller.jobs import JobState
 from pgmstudio.engine.core.wording import percent
-from pgmstudio.engine.learning.scores import FamilyScores
+from pgmstudio.engine.learning.search.local import Search
 from tests.support.networks import sample_model
 from tests.support.qt import PATIENCE, press_button
 
@@ -114,15 +114,15 @@ def test_learn_cancel_learn_and_query(studio, alarm_table, monkeypatch):
     assert (page.view.cells.rowCount(), page.view.cells.columnCount()) == (20_000, 37)
 
     # Hold the search in its thread: the window must go on working and Cancel must not wait.
-    release, with_each = threading.Event(), FamilyScores.with_each
-    monkeypatch.setattr(FamilyScores, "with_each", lambda *a: release.wait() and with_each(*a))
+    release, report = threading.Event(), Search.report
+    monkeypatch.setattr(Search, "report", lambda *a: report(*a) and release.wait())
     try:
         studio.expect(lambda dialog: press_button(dialog, "Learn"))
         studio.press(page.learn)
         (job,) = jobs.active
-        studio.qtbot.waitUntil(lambda: "Scoring" in job.message, timeout=PATIENCE)
+        studio.qtbot.waitUntil(lambda: job.message != "", timeout=PATIENCE)
         row = studio.docks.jobs.rows[job]
-        assert row.bar.isVisible() and "Scoring" in row.status.text()
+        assert row.bar.isVisible() and row.status.text() == job.message
         studio.press(row.cancel)
         assert job.state is JobState.CANCELLED and row.status.text() == "Cancelled"
     finally:

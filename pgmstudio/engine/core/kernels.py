@@ -7,12 +7,16 @@ notice changes elsewhere.
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from numba import njit
+from numba import njit, types
+from numba.extending import intrinsic
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Sums may be reordered so that they vectorise. Infinities keep their meaning: log 0 is common.
 _OPTIONS = {"nogil": True, "cache": True, "error_model": "numpy", "fastmath": {"reassoc", "nsz"}}
+# Entry points that nothing uses take longer to compile than the kernel itself.
+_OPTIONS["no_cfunc_wrapper"] = True
+_INNER_OPTIONS = {**_OPTIONS, "_nrt": False, "no_cpython_wrapper": True, "cache": False}
 
 
 def kernel(function: _Function) -> _Function:
@@ -25,6 +29,28 @@ def lean_kernel(function: _Function) -> _Function:
     return cast(_Function, njit(_nrt=False, **_OPTIONS)(function))
 
 
+def inner(function: _Function) -> _Function:
+    """A lean kernel that only other kernels call."""
+    return cast(_Function, njit(**_INNER_OPTIONS)(function))
+
+
 def inlined(function: _Function) -> _Function:
-    """A lean kernel that is merged into its callers: passing tuples of arrays copies them all."""
-    return cast(_Function, njit(_nrt=False, forceinline=True, **_OPTIONS)(function))
+    """An inner kernel that is merged into its callers: passing tuples of arrays copies them all."""
+    return cast(_Function, njit(forceinline=True, **_INNER_OPTIONS)(function))
+
+
+def pasted(function: _Function) -> _Function:
+    """Copied into its callers as source: numba optimises a large callee anew at each level."""
+    return cast(_Function, njit(inline="always", **_INNER_OPTIONS)(function))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _popcount(typing_context: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.uint64), generate
+
+
+#: The number of set bits, as one machine instruction. For use inside kernels.
+popcount = cast(Callable[[Any], int], _popcount)

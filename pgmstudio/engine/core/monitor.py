@@ -4,6 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Callable
+from copy import copy
 
 from pgmstudio.engine.core.errors import Cancelled
 
@@ -24,6 +25,7 @@ class Monitor:
         self._on_progress = on_progress
         self._on_partial = on_partial
         self._cancelled = threading.Event()
+        self._stopping = threading.Event()
         self._last_progress = self._last_partial = -math.inf
 
     @property
@@ -32,6 +34,14 @@ class Monitor:
 
     def cancel(self) -> None:
         self._cancelled.set()
+
+    @property
+    def stopping(self) -> bool:
+        return self._stopping.is_set()
+
+    def stop(self) -> None:
+        """Ask a search to end early and return the best that it has."""
+        self._stopping.set()
 
     def check(self) -> None:
         if self._cancelled.is_set():
@@ -54,7 +64,13 @@ class Monitor:
     def silent(self) -> "Monitor":
         """For a side task: cancelled along with this monitor, but reporting nothing."""
         side = Monitor()
-        side._cancelled = self._cancelled
+        side._cancelled, side._stopping = self._cancelled, self._stopping
+        return side
+
+    def unstoppable(self, reporting: bool = False) -> "Monitor":
+        """For a part that is of use only if it is finished. Silent unless ``reporting``."""
+        side = copy(self) if reporting else self.silent()
+        side._stopping = threading.Event()
         return side
 
 

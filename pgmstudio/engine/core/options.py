@@ -9,17 +9,27 @@ from msgspec import Meta
 
 from pgmstudio.engine.core.errors import StudioError, unknown_name
 
+#: Lists of names, such as arcs or tiers.
+Groups = tuple[tuple[str, ...], ...]
+
 
 def option(
-    title: str, description: str, *, main: bool = False, names: str = "", **bounds: Any
+    title: str,
+    description: str,
+    *,
+    main: bool = False,
+    names: str = "",
+    joiner: str = "",
+    when: str = "",
+    **bounds: Any,
 ) -> Meta:
     """Describe an option. A form shows the ``main`` ones and folds the rest away.
 
     With ``names`` set to ``table`` or ``model``, it offers that input's columns or variables.
+    ``joiner`` stands between the names of a typed group. ``when`` lists the methods it applies to.
     """
-    return Meta(
-        title=title, description=description, extra={"main": main, "names": names}, **bounds
-    )
+    extra = {"main": main, "names": names, "joiner": joiner, "when": when}
+    return Meta(title=title, description=description, extra=extra, **bounds)
 
 
 Seed = Annotated[int, option("Seed", "The same seed gives the same result.", ge=0, le=2**31 - 1)]
@@ -37,8 +47,12 @@ class OptionField:
     high: float | None
     main: bool
     names: str
+    joiner: str
+    when: str
 
     def checked(self, value: Any) -> Any:
+        if self.joiner:
+            return tuple(map(self._group, [value] if isinstance(value, str) else value))
         if self.choices:
             if value not in self.choices:
                 raise unknown_name(f"There is no {self.title.lower()}", str(value), self.choices)
@@ -54,6 +68,15 @@ class OptionField:
         if self.low is not None and self.high is not None and not self.low <= value <= self.high:
             raise StudioError(f"{self.title} must be from {self.low:,} to {self.high:,}.")
         return value
+
+    def _group(self, given: Any) -> tuple[str, ...]:
+        typed = isinstance(given, str)
+        names = (
+            [name.strip() for name in given.split(self.joiner)] if typed else list(map(str, given))
+        )
+        if self.joiner == "->" and len(names) != 2:
+            raise StudioError(f"An arc is written FROM->TO, not {given!r}.")
+        return tuple(names)
 
 
 class Options(msgspec.Struct, frozen=True, kw_only=True):

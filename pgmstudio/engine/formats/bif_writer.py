@@ -48,6 +48,7 @@ def bif_losses(model: BayesianNetwork) -> list[str]:
         "the watch list": model.watched,
         "the inference options": model.inference,
         "the counts of supporting rows": any(node.support for node in model.nodes.values()),
+        "which arcs are undecided, and their confidence": model.diagram.arcs,
         "the notes on the canvas": model.diagram.notes,
         "node colours": any(look.colour for look in looks),
         "the compact view of nodes": any(look.compact for look in looks),

@@ -20,7 +20,7 @@ from pgmstudio.engine.formats.limits import EntryBudget
 from pgmstudio.engine.formats.opened import Opened
 from pgmstudio.engine.inference.options import QueryOptions
 from pgmstudio.engine.model import edits
-from pgmstudio.engine.model.diagram import Diagram, Look, Note
+from pgmstudio.engine.model.diagram import ArcMark, Diagram, Look, Note
 from pgmstudio.engine.model.edits.looks import COLOUR_PATTERN, MAX_COORDINATE
 from pgmstudio.engine.model.evidence import Do, Evidence, Finding, Likelihood, Not
 from pgmstudio.engine.model.network import BayesianNetwork, CycleError, Node, check_parent
@@ -72,6 +72,13 @@ class _Note(_Strict):
     position: _Point
 
 
+class _Arc(_Strict):
+    parent: str
+    child: str
+    undecided: bool = False
+    confidence: Annotated[float, Meta(ge=0, le=1)] | None = None
+
+
 class _Network(_Strict, kw_only=True):
     format: str
     version: int
@@ -80,6 +87,7 @@ class _Network(_Strict, kw_only=True):
     description: str = ""
     properties: tuple[str, ...] = ()
     variables: list[_Variable]
+    learned_arcs: list[_Arc] = []
     notes: list[_Note] = []
     evidence: _Evidence = {}
     cases: dict[str, _Evidence] = {}
@@ -96,6 +104,10 @@ def write_json(model: BayesianNetwork) -> bytes:
         description=model.description,
         properties=model.properties,
         variables=[_store_variable(model, node) for node in model.nodes.values()],
+        learned_arcs=[
+            _Arc(*arc, m.style == "undecided", m.strength)
+            for arc, m in sorted(model.diagram.arcs.items())
+        ],
         notes=[_Note(note.text, note.position) for note in model.diagram.notes],
         evidence=_store_evidence(model.evidence),
         cases={name: _store_evidence(case) for name, case in model.cases.items()},
@@ -220,12 +232,21 @@ def _restore(stored: _Network, text: str) -> BayesianNetwork:
             raise
 
     looks = {v.name: Look(v.position, v.colour, v.compact) for v in stored.variables}
+    marks = {
+        (a.parent, a.child): ArcMark("undecided" if a.undecided else "", a.confidence)
+        for a in stored.learned_arcs
+    }
+    if marks and marks.keys() != set(model.edges):
+        with at("learned_arcs"):
+            raise StudioError('"learned_arcs" must list every arc of the network, or be left out.')
     model = replace(
         model,
         name=stored.name,
         description=stored.description,
         properties=stored.properties,
-        diagram=Diagram(looks, tuple(Note(note.text, note.position) for note in stored.notes)),
+        diagram=Diagram(
+            looks, tuple(Note(note.text, note.position) for note in stored.notes), marks
+        ),
     )
     with at("evidence"):
         model = edits.set_evidence(model, _restore_evidence(stored.evidence))

@@ -68,10 +68,14 @@ class RowInference:
         return task.log_likelihood, np.split(task.marginals, first[1:], axis=1)[:-1]
 
     def completion(
-        self, log_values: Floats, random: np.random.Generator, monitor: Monitor
+        self,
+        log_values: Floats,
+        row_logs: Floats | None,
+        random: np.random.Generator,
+        monitor: Monitor,
     ) -> States:
         """The codes with every blank drawn from its row's joint posterior."""
-        task = self._task(log_values, None, range(len(self._codes)))
+        task = self._task(log_values, row_logs, range(len(self._codes)))
         task = task._replace(
             completed=self._codes.copy(), chances=random.random(self._codes.shape[::-1])
         )

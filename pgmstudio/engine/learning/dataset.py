@@ -1,12 +1,14 @@
 """A table's columns as the values of a model's variables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pgmstudio.engine.core.arrays import Floats, Ints
+from pgmstudio.engine.core.arrays import Flags, Floats, Ints
 from pgmstudio.engine.inference.rows import States
 from pgmstudio.engine.model.variable import Variable
 
@@ -21,6 +23,8 @@ class Dataset:
     #: The continuous variables' values; NaN where unknown.
     numbers: Mapping[str, Floats] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    #: By variable: the rows in which it was set from outside, and so says nothing about its CPD.
+    intervened: Mapping[str, Flags] = field(default_factory=dict)
 
     @property
     def rows(self) -> int:
@@ -40,9 +44,8 @@ class Dataset:
         counts: Ints = (self.codes >= 0).sum(axis=0)
         return sum((~np.isnan(numbers) for numbers in self.numbers.values()), counts)
 
-    def reordered(self, order: Sequence[int]) -> "Dataset":
-        variables = tuple(self.variables[position] for position in order)
-        return replace(self, variables=variables, codes=self.codes[list(order)])
+    def weights_for(self, name: str) -> Floats:
+        return self.weights * ~self.intervened[name] if name in self.intervened else self.weights
 
     def without(self, name: str) -> "Dataset":
         """With one variable unknown in every row."""
@@ -54,10 +57,18 @@ class Dataset:
 
     def merged(self) -> "Dataset":
         """Equal rows as one weighted row, in an order that does not depend on the table's."""
-        if self.numbers:
+        if self.numbers or self.intervened:
             return self
-        rows = np.ascontiguousarray(self.codes.T).view(f"V{2 * len(self.variables)}").ravel()
-        _, first, of_row = np.unique(rows, return_index=True, return_inverse=True)
+        _, first, of_row = np.unique(row_keys(self.codes), return_index=True, return_inverse=True)
         weights = np.bincount(of_row, self.weights).astype(np.float64)
         kept = weights > 0
         return replace(self, codes=self.codes.take(first[kept], axis=1), weights=weights[kept])
+
+
+def row_keys(columns: Iterable[NDArray[np.integer[Any]]]) -> NDArray[np.uint64]:
+    """A 64-bit hash of each row; sorting by it is far quicker than comparing whole rows."""
+    keys = np.zeros(1, np.uint64)
+    for column in columns:
+        keys = (keys + column.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+        keys ^= keys >> np.uint64(29)
+    return keys

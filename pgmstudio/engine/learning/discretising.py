@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 
+from pgmstudio.engine.core.arrays import Codes
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.core.options import Options, option
@@ -41,7 +42,7 @@ def find_cuts(table: Table, options: BinningOptions, monitor: Monitor) -> dict[s
     free = [c for c in numeric if not c.cuts and not np.isnan(c.numbers).all()]
     weights, bins = table.weights, options.bins
 
-    def codes(column: Column) -> np.ndarray:
+    def codes(column: Column) -> Codes:
         if column.kind == "categorical":
             return column.codes
         return binning.bin_codes(column.numbers, (-np.inf, *cuts[column.name], np.inf))
@@ -78,9 +79,17 @@ def usable_column(table: Table, name: str) -> Column:
     return column
 
 
-def from_columns(table: Table, options: BinningOptions, monitor: Monitor) -> Dataset:
+def from_columns(
+    table: Table, options: BinningOptions, monitor: Monitor, keep_numbers: bool = False
+) -> Dataset:
     """A variable for each categorical or numeric column; the notes say why others are left out."""
-    cuts = find_cuts(table, options, monitor)
+    numeric = [column for column in table.columns if column.kind == "numeric"]
+    cuts = (
+        {c.name: list(c.cuts) for c in numeric}
+        if keep_numbers
+        else find_cuts(table, options, monitor)
+    )
+    numbers = {}
     variables, codes, notes = [], [], []
     for column in table.columns:
         if column.kind == "categorical":
@@ -93,11 +102,19 @@ def from_columns(table: Table, options: BinningOptions, monitor: Monitor) -> Dat
                 notes.append(
                     f"In {column.name}, {counted(words, 'cell')} without a number count as missing."
                 )
+        elif column.kind == "numeric" and keep_numbers:
+            numbers[column.name] = column.numbers
         elif column.kind != "weight":
             reason = column.reason or f"{options.binning} binning finds no useful cut in"
             notes.append(f"Left out {column.name}, which {reason}.")
-    if not variables:
+    if not variables and not numbers:
         raise StudioError(" ".join(["The table has no column to learn from.", *notes[:8]]))
     if binned := [name for name, own in cuts.items() if own and not table.column(name).cuts]:
         notes.append(f"Cut {listing(binned)} into intervals by {options.binning} binning.")
-    return Dataset(tuple(variables), np.array(codes), table.weights, notes=tuple(notes))
+    return Dataset(
+        tuple(variables),
+        np.array(codes, np.int16).reshape(-1, table.rows),
+        table.weights,
+        numbers,
+        tuple(notes),
+    )

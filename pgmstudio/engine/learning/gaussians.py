@@ -40,7 +40,10 @@ class GaussianFamily:
         self.usable = ~np.isnan(values.sum(axis=1))
         #: The variable is known in these rows, but a continuous parent is not.
         self.orphaned = ~self.usable & ~np.isnan(values[:, -1])
-        self._values, self._weights = np.nan_to_num(values), data.weights * self.usable
+        self._values, self._weights = (
+            np.nan_to_num(values),
+            data.weights_for(self.name) * self.usable,
+        )
         self.seen = bool(self._weights.any())
 
     def log_densities(self, cpd: GaussianCPD) -> Floats:

@@ -91,7 +91,9 @@ class Likelihood:
     def completion(
         self, model: BayesianNetwork, random: np.random.Generator, monitor: Monitor
     ) -> States:
-        return self._rows.completion(self._graph(model).log_values, random, monitor)
+        return self._rows.completion(
+            self._graph(model).log_values, self._gaussian_logs(model)[0], random, monitor
+        )
 
     def _graph(self, model: BayesianNetwork) -> FactorGraph:
         nodes = {variable.name: model.nodes[variable.name] for variable in self.data.variables}

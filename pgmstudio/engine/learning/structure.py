@@ -1,169 +1,164 @@
 """Learning a network's graph, and then its tables, from a table."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Annotated, Literal
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
+import msgspec
 import numpy as np
 
-from pgmstudio.engine.core.errors import TooLargeError
 from pgmstudio.engine.core.monitor import UNWATCHED, Monitor
-from pgmstudio.engine.core.options import Seed, option
 from pgmstudio.engine.data.table import Table
-from pgmstudio.engine.learning.counts import family_counts
-from pgmstudio.engine.learning.dataset import Dataset
-from pgmstudio.engine.learning.discretising import BinningOptions, from_columns
-from pgmstudio.engine.learning.em import Trace
-from pgmstudio.engine.learning.families import FitOptions, SampleSize
-from pgmstudio.engine.learning.hill_climbing import hill_climb
-from pgmstudio.engine.learning.likelihood import Likelihood
-from pgmstudio.engine.learning.parameters import Fitted, fit_dataset
-from pgmstudio.engine.learning.scores import FamilyScores
-from pgmstudio.engine.model.cpds import TableCPD
-from pgmstudio.engine.model.cpds.rows import normalised
-from pgmstudio.engine.model.network import BayesianNetwork, Node
+from pgmstudio.engine.learning.parameters import Fitted
+from pgmstudio.engine.learning.repeats import repeat
+from pgmstudio.engine.learning.search.blanks import structural_em
+from pgmstudio.engine.learning.search.bootstrap import Confidence, averaged_graph, tally
+from pgmstudio.engine.learning.search.networks import fitted_network, known_pattern
+from pgmstudio.engine.learning.search.options import LearnOptions
+from pgmstudio.engine.learning.search.posing import pose
+from pgmstudio.engine.learning.search.problem import Parents, Problem, graph_score
+from pgmstudio.engine.learning.search.searches import Found, chosen_method, find_graph
+from pgmstudio.engine.model.diagram import ArcMark, Diagram
+from pgmstudio.engine.model.network import BayesianNetwork
 
-MAX_VARIABLES = 2000
-_MOST_ROUNDS = 20
-#: Rows with blanks are completed several times, to about this many rows in all.
-_COMPLETED_ROWS, _MOST_COMPLETIONS = 30_000, 30
-
-#: Each variable's parents, as positions in a dataset.
-Parents = Sequence[frozenset[int]]
-
-
-class LearnOptions(BinningOptions, frozen=True, kw_only=True):
-    method: Annotated[
-        Literal["hill-climb"], option("Method", "How graphs are searched.", main=True)
-    ] = "hill-climb"
-    score: Annotated[
-        Literal["bic", "bdeu"],
-        option("Score", "How a graph's fit is weighed against its size.", main=True),
-    ] = "bic"
-    max_parents: Annotated[
-        int, option("Most parents", "No variable gets more parents than this.", ge=0, le=20)
-    ] = 8
-    ess: SampleSize = 1.0
-    seed: Seed = 0
+#: Each resample gets this share of the default's effort.
+_RESAMPLE_EFFORT = 0.05
 
 
 @dataclass(frozen=True)
 class Learned:
     model: BayesianNetwork
-    score: float
+    #: ``None`` for a graph that no search scored, from a table with blanks.
+    score: float | None
     rows_used: int
-    #: Why the search ended.
+    #: The method that ran, and why it ended.
+    method: str
     stopped: str
     options: LearnOptions
     notes: tuple[str, ...]
+    #: By method: (seconds, statistics computed, best score) as the search went.
+    histories: Mapping[str, Sequence[tuple[float, int, float]]] = field(default_factory=dict)
+    confidence: Confidence | None = None
+    #: After a bootstrap: the averaged network for another threshold.
+    averaged: Callable[[float], BayesianNetwork] | None = None
 
-
-@dataclass(frozen=True)
-class _Found:
-    parents: Parents
-    fitted: Fitted
-    score: float
-    stopped: str = "no single change of an arc improves the score"
+    @property
+    def undecided(self) -> list[tuple[str, str]]:
+        """The arcs that the data would allow to point the other way."""
+        return [arc for arc, mark in self.model.diagram.arcs.items() if mark.style == "undecided"]
 
 
 def learn_structure(table: Table, options: LearnOptions, monitor: Monitor = UNWATCHED) -> Learned:
-    data = from_columns(table, options, monitor)
-    if len(data.variables) > MAX_VARIABLES:
-        raise TooLargeError(f"Hill climbing takes at most {MAX_VARIABLES:,} columns.")
-    rows_used, notes = int(np.count_nonzero(data.known_cells)), data.notes
+    problem, start, data = pose(table, options, monitor)
+    rows_used, notes = int(np.count_nonzero(data.known_cells)), list(data.notes)
     if rows_used < data.rows:
-        notes += (f"{data.rows - rows_used:,} of the rows are blank in every column that is used.",)
-    # Sorted names and rows make the result independent of the table's order.
-    order = sorted(range(len(data.variables)), key=lambda v: data.variables[v].name)
-    searched = replace(
-        data.reordered(order), weights=data.weights * (data.known_cells > 0), notes=()
-    ).merged()
-    if searched.codes.min() >= 0:
-        parents, score = _search(searched, [frozenset()] * len(order), options, monitor)
-        found = _Found(parents, _fit(searched, parents, options, monitor), score)
-    else:
-        found = _structural_em(searched, options, monitor)
-    model = BayesianNetwork.of(
-        (found.fitted.model.nodes[variable.name] for variable in data.variables),
-        name=table.name,
-        description=f"Learned from {rows_used:,} rows of {table.name or 'a table'} by "
-        f"{options.method} with the {options.score} score.",
-    )
-    return Learned(
-        model, found.score, rows_used, found.stopped, options, notes + found.fitted.notes
-    )
-
-
-def _search(
-    data: Dataset, start: Parents, options: LearnOptions, monitor: Monitor
-) -> tuple[Parents, float]:
-    scores = FamilyScores(data, options.score, options.ess, monitor)
-    found = hill_climb(scores, start, options.max_parents, monitor)
-    return found, sum(scores.family_score(child, own) for child, own in enumerate(found))
-
-
-def _fit(data: Dataset, parents: Parents, options: LearnOptions, monitor: Monitor) -> Fitted:
-    nodes = []
-    for variable, own in zip(data.variables, parents, strict=True):
-        above = [data.variables[parent] for parent in sorted(own)]
-        cpd = TableCPD.uniform([len(v.states) for v in (*above, variable)])
-        nodes.append(Node(variable, tuple(parent.name for parent in above), cpd))
-    chosen = FitOptions(ess=options.ess, tolerance=1e-6, restarts=1)
-    return fit_dataset(BayesianNetwork.of(nodes), data, chosen, monitor.silent())
-
-
-def _structural_em(data: Dataset, options: LearnOptions, monitor: Monitor) -> _Found:
-    """Friedman's structural EM (1998), with the expected counts taken from sampled completions.
-
-    A graph is judged by its score on the completed rows, with their likelihood exchanged for that
-    of the rows as they are (Cheeseman and Stutz). For BIC that is exactly the observed rows' BIC.
-    """
-    random, empty = np.random.default_rng(options.seed), [frozenset[int]()] * len(data.variables)
-    best = _Found(empty, _fit(data, empty, options, monitor), -np.inf)
-    history: list[float] = []
-    for _ in range(_MOST_ROUNDS):
-        try:
-            completed = _completed(data, best.fitted.model, random, monitor)
-            parents, score = _search(completed, best.parents, options, monitor)
-            fitted = _fit(data, parents, options, monitor)
-        except TooLargeError:
-            if not history:
-                raise
-            return replace(best, stopped="a denser graph would link too many blanks for EM")
-        score += (fitted.log_likelihood or 0) - _log_likelihood(completed, parents)
-        if (parents == best.parents and history) or score <= best.score:
-            return replace(best, stopped="filling in the blanks again leads to no better graph")
-        best = _Found(parents, fitted, score)
-        history.append(score)
-        monitor.partial(lambda: Trace(f"{options.score} score", (tuple(history),)))
-    return replace(best, stopped=f"it reached the limit of {_MOST_ROUNDS} rounds of structural EM")
-
-
-def _completed(
-    data: Dataset, model: BayesianNetwork, random: np.random.Generator, monitor: Monitor
-) -> Dataset:
-    whole = data.codes.min(axis=0) >= 0
-    copies = int(np.clip(_COMPLETED_ROWS // (~whole).sum(), 1, _MOST_COMPLETIONS))
-    gappy = Dataset(
-        data.variables,
-        np.tile(data.codes[:, ~whole], copies),
-        np.tile(data.weights[~whole] / copies, copies),
-    )
-    codes = np.hstack(
-        [data.codes[:, whole], Likelihood(model, gappy).completion(model, random, monitor)]
-    )
-    if codes.min() < 0:
-        raise TooLargeError(
-            "Some rows have too many linked blanks to fill in. Allow fewer parents."
+        notes.append(
+            f"{data.rows - rows_used:,} of the rows are blank in every column that is used."
         )
-    return Dataset(
-        data.variables, codes, np.concatenate([data.weights[whole], gappy.weights])
-    ).merged()
+    method = chosen_method(problem, options)
+
+    def network(
+        graph: Parents, fitted: Fitted | None, confidence: Confidence | None = None
+    ) -> BayesianNetwork:
+        fitted = fitted or fitted_network(problem, graph, monitor)
+        notes.extend(fitted.notes)
+        nodes = fitted.model.nodes
+        how = (
+            f"{method} with the {options.test} test"
+            if method == "pc"
+            else f"{method} with the {options.score} score"
+        )
+        return BayesianNetwork.of(
+            (nodes[column.name] for column in table.columns if column.name in nodes),
+            name=table.name,
+            description=f"Learned from {rows_used:,} rows of {table.name or 'a table'} "
+            f"by {how}, seed {options.seed}.",
+            diagram=Diagram(arcs=_marks(problem, graph, confidence)),
+        )
+
+    if options.bootstrap:
+        job = (problem, start, msgspec.structs.replace(options, scheduler=""))
+        confidence = tally(
+            problem,
+            repeat(_resampled, job, options.bootstrap, "Resample", options.scheduler, monitor),
+        )
+        graph = averaged_graph(problem, confidence, options.threshold)
+        model, stopped = (
+            network(graph, None, confidence),
+            f"{confidence.samples:,} resamples were learned",
+        )
+        learned = Learned(
+            model, _score(problem, graph), rows_used, method, stopped, options, tuple(notes)
+        )
+        return replace(
+            learned,
+            confidence=confidence,
+            averaged=lambda threshold: network(
+                averaged_graph(problem, confidence, threshold), None, confidence
+            ),
+        )
+    found, fitted = _find(problem, start, options, monitor, 1.0)
+    histories = {method: found.history}
+    if options.compare and method != "hill-climb" and not monitor.stopping:
+        plain = msgspec.structs.replace(options, method="hill-climb", restarts=0)
+        histories["hill-climb"] = _find(problem, start, plain, monitor, 1.0)[0].history
+    model, score = network(found.parents, fitted), None if np.isnan(found.score) else found.score
+    return Learned(
+        model, score, rows_used, method, found.stopped, options, (*notes, *found.notes), histories
+    )
 
 
-def _log_likelihood(data: Dataset, parents: Parents) -> float:
-    total = 0.0
-    for child, own in enumerate(parents):
-        counts = family_counts(data, child, sorted(own))
-        total += float(counts[counts > 0] @ np.log(normalised(counts)[counts > 0]))
-    return float(total)
+def _find(
+    problem: Problem, start: Parents, options: LearnOptions, monitor: Monitor, effort: float
+) -> tuple[Found, Fitted | None]:
+    if options.method == "pc":
+        from pgmstudio.engine.learning.search.pc import pc_stable
+
+        graph, notes = pc_stable(problem, options, monitor)
+        stopped = (
+            "it was told to stop, so some edges are untested"
+            if monitor.stopping
+            else "every edge was tested"
+        )
+        score = _score(problem, graph)
+        return Found(graph, np.nan if score is None else score, "pc", stopped, notes=notes), None
+    if problem.has_blanks:
+        return structural_em(problem, start, options, monitor, effort)
+    return find_graph(problem, start, options, monitor, effort), None
+
+
+def _score(problem: Problem, graph: Parents) -> float | None:
+    score = -np.inf if problem.has_blanks else graph_score(problem.scorer(0), graph)
+    return score if np.isfinite(score) else None
+
+
+def _resampled(
+    job: tuple[Problem, Parents, LearnOptions], number: int, monitor: Monitor
+) -> Parents:
+    problem, start, options = job
+    total = problem.weights.sum()
+    draws = max(round(total), len(problem.weights))
+    counts = np.random.default_rng([options.seed, number]).multinomial(
+        draws, problem.weights / total
+    )
+    resample = problem.rows(np.flatnonzero(counts), counts[counts > 0] * (total / draws))
+    return _find(resample, start, options, monitor.unstoppable(), _RESAMPLE_EFFORT)[0].parents
+
+
+def _marks(
+    problem: Problem, graph: Parents, confidence: Confidence | None
+) -> dict[tuple[str, str], ArcMark]:
+    names, found, marks = [v.name for v in problem.variables], known_pattern(problem, graph), {}
+    for child, own in enumerate(graph):
+        for parent in own:
+            a, b = names[parent], names[child]
+            plain = ArcMark("" if found.is_arc(parent, child) else "undecided")
+            marks[a, b] = confidence.mark(a, b) if confidence else plain
+    return marks
+
+
+def score_network(model: BayesianNetwork, table: Table, options: LearnOptions) -> float | None:
+    """The score of a network's arcs on a table, with its columns taken as learning takes them."""
+    problem, _, _ = pose(table, options, UNWATCHED)
+    index = {variable.name: position for position, variable in enumerate(problem.variables)}
+    above = (model.node(name).parents for name in index)
+    return _score(problem, [frozenset(index[p] for p in own if p in index) for own in above])

@@ -1,10 +1,10 @@
 """Cross-validation. Bins, arcs and tables all come from the training rows alone."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated
 
+import msgspec
 import numpy as np
 
 from pgmstudio.engine.core.arrays import Floats, Ints
@@ -19,7 +19,9 @@ from pgmstudio.engine.learning.families import FitOptions
 from pgmstudio.engine.learning.matching import for_variables
 from pgmstudio.engine.learning.parameters import fit_parameters
 from pgmstudio.engine.learning.prediction import answer_rows
-from pgmstudio.engine.learning.structure import LearnOptions, learn_structure
+from pgmstudio.engine.learning.repeats import Scheduler, repeat
+from pgmstudio.engine.learning.search.options import LearnOptions
+from pgmstudio.engine.learning.structure import learn_structure
 from pgmstudio.engine.model.network import BayesianNetwork
 from pgmstudio.engine.model.variable import Variable, interval_variable
 
@@ -46,6 +48,7 @@ class ValidateOptions(FitOptions, frozen=True, kw_only=True):
     ] = ""
     folds: Folds = 10
     leave_one_out: LeaveOneOut = False
+    scheduler: Scheduler = ""
 
 
 @dataclass(frozen=True)
@@ -116,13 +119,7 @@ def evaluate(table: Table, options: EvaluateOptions, monitor: Monitor = UNWATCHE
         cuts = column.cuts or quantile_cuts(column.numbers, options.bins, table.weights)
         table, target = table.with_cuts(column.name, cuts), interval_variable(column.name, cuts)
         notes.append(f"The target is numeric, so its classes are {', '.join(target.states)}.")
-    validation = _cross_validate(
-        table,
-        target,
-        lambda rows: learn_structure(rows, options, monitor.silent()).model,
-        options,
-        monitor,
-    )
+    validation = _cross_validate(table, target, None, options, monitor)
     return replace(validation, notes=(*notes, *validation.notes))
 
 
@@ -135,19 +132,41 @@ def validate(
     target = model.variable(options.target)
     if target.continuous:
         raise StudioError(f"{target.name} is continuous; accuracy needs a target with states.")
-    return _cross_validate(
-        table,
-        target,
-        lambda rows: fit_parameters(model, rows, options, monitor.silent()).model,
-        options,
-        monitor,
+    return _cross_validate(table, target, model, options, monitor)
+
+
+@dataclass(frozen=True)
+class _Folds:
+    table: Table
+    target: str
+    #: The network whose tables are refitted; ``None`` to learn one.
+    model: BayesianNetwork | None
+    options: EvaluateOptions | ValidateOptions
+    fold_of: Ints
+
+
+def _predict_fold(folds: _Folds, fold: int, monitor: Monitor) -> tuple[Floats, list[str]]:
+    training, monitor = (
+        folds.table.take(np.flatnonzero(folds.fold_of != fold)),
+        monitor.unstoppable(),
     )
+    if isinstance(folds.options, EvaluateOptions):
+        model = learn_structure(training, folds.options, monitor).model
+    else:
+        assert folds.model
+        model = fit_parameters(folds.model, training, folds.options, monitor).model
+    held_out = folds.table.take(np.flatnonzero(folds.fold_of == fold))
+    data = for_variables(held_out, model.variables).without(folds.target)
+    answers = answer_rows(model, data, [folds.target], monitor)
+    return answers.posteriors[folds.target], [
+        n for n in answers.notes if "approximate" in n or n in data.notes
+    ]
 
 
 def _cross_validate(
     table: Table,
     target: Variable,
-    train: Callable[[Table], BayesianNetwork],
+    model: BayesianNetwork | None,
     options: EvaluateOptions | ValidateOptions,
     monitor: Monitor,
 ) -> Validation:
@@ -163,18 +182,13 @@ def _cross_validate(
     fold_of[shuffled[np.argsort(truth[shuffled], kind="stable")]] = np.arange(len(rows)) % folds
     probabilities = np.empty((table.rows, len(target.states)))
     notes: dict[str, None] = {}
-    for fold in range(folds):
-        monitor.progress(fold / folds, f"Fold {fold + 1:,} of {folds:,}")
-        held_out, model = (
-            np.flatnonzero(fold_of == fold),
-            train(table.take(np.flatnonzero(fold_of != fold))),
-        )
-        data = for_variables(table.take(held_out), model.variables).without(target.name)
-        answers = answer_rows(model, data, [target.name], monitor.silent())
-        probabilities[held_out] = answers.posteriors[target.name]
-        notes |= dict.fromkeys(
-            f"In a fold: {n}" for n in answers.notes if "approximate" in n or n in data.notes
-        )
+    job = _Folds(table, target.name, model, msgspec.structs.replace(options, scheduler=""), fold_of)
+    results = repeat(
+        _predict_fold, job, folds, "Fold", options.scheduler, monitor.unstoppable(reporting=True)
+    )
+    for fold, (predicted, remarks) in enumerate(results):
+        probabilities[fold_of == fold] = predicted
+        notes |= dict.fromkeys(f"In a fold: {remark}" for remark in remarks)
     probabilities = probabilities[rows]
     if ruled_out := int(np.isnan(probabilities[:, 0]).sum()):
         notes[f"The tables rule out {counted(ruled_out, 'held-out row')}, counted as guesses."] = (

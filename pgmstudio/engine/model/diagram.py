@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 Point = tuple[float, float]
 
@@ -22,6 +22,15 @@ class Note:
     position: Point
 
 
+@dataclass(frozen=True)
+class ArcMark:
+    """What learning, or a comparison, says about an arc."""
+
+    style: Literal["", "undecided", "missing", "extra", "reversed"] = ""
+    #: From 0 to 1.
+    strength: float | None = None
+
+
 PLAIN = Look()
 
 
@@ -29,6 +38,8 @@ PLAIN = Look()
 class Diagram:
     looks: Mapping[str, Look] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
+    #: For every arc of a learned graph, or for none: they mean nothing once the arcs are edited.
+    arcs: Mapping[tuple[str, str], ArcMark] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         kept = {name: look for name, look in self.looks.items() if look != PLAIN}

@@ -9,12 +9,19 @@ from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF
 
 from pgmstudio.controller.document import Selection
 from pgmstudio.engine.core.arrays import Floats
+from pgmstudio.engine.model.diagram import ArcMark
 from pgmstudio.engine.model.evidence import Do
 from pgmstudio.ui.canvas.nodes import RADIUS, NodePainter
 from pgmstudio.ui.canvas.scene import NOTE_FLAGS, NOTE_PADDING, Hit, Scene, font
 from pgmstudio.ui.canvas.status import Status
 from pgmstudio.ui.theme import Theme, mix
 
+_UNMARKED = ArcMark()
+_DASHES = {
+    "undecided": Qt.PenStyle.DashLine,
+    "missing": Qt.PenStyle.DotLine,
+    "reversed": Qt.PenStyle.DashDotLine,
+}
 #: Below this zoom no text can be read, so nodes and arcs are painted in bulk.
 OVERVIEW_ZOOM = 0.22
 
@@ -127,6 +134,8 @@ def _paint_arcs(
             special.append((index, QPen(theme.outline, width, Qt.PenStyle.DotLine)))
         elif arc[0] in touched or arc[1] in touched:
             special.append((index, QPen(theme.accent, 0 if crowded else width)))
+        elif (mark := scene.marks.get(arc, _UNMARKED)) != _UNMARKED:
+            special.append((index, _marked_pen(mark, plain, theme, width)))
         else:
             bulk.append(index)
     if zoom < OVERVIEW_ZOOM or (crowded and scene.straight):
@@ -140,6 +149,18 @@ def _paint_arcs(
             paint_arrow(painter, curve, plain, size)
     for index, pen in special:
         paint_arrow(painter, scene.curves[index].tolist(), pen, max(size, 4.5 * pen.widthF()))
+
+
+def _marked_pen(mark: ArcMark, plain: QPen, theme: Theme, width: float) -> QPen:
+    pen = QPen(plain)
+    if mark.strength is not None:
+        pen.setWidthF(width * (0.5 + 1.8 * mark.strength**2))
+    if colour := {"missing": theme.error, "extra": theme.accent, "reversed": theme.warning}.get(
+        mark.style
+    ):
+        pen = QPen(colour, 1.8 * width)
+    pen.setStyle(_DASHES.get(mark.style, Qt.PenStyle.SolidLine))
+    return pen
 
 
 def _barbs(curves: Floats, size: float) -> list[QLineF]:

@@ -1,5 +1,6 @@
 """Where everything on the canvas lies, and what is under a point."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, reduce
 
@@ -10,6 +11,7 @@ from PySide6.QtGui import QFont, QFontMetricsF
 from pgmstudio.controller.document import Selection
 from pgmstudio.controller.geometry import node_sizes
 from pgmstudio.engine.core.arrays import Flags, Floats
+from pgmstudio.engine.model.diagram import ArcMark
 from pgmstudio.engine.model.network import BayesianNetwork
 from pgmstudio.ui.canvas import routing
 
@@ -53,7 +55,10 @@ class Hit:
 class Scene:
     """The geometry of one model. Immutable, like the model."""
 
-    def __init__(self, model: BayesianNetwork) -> None:
+    def __init__(
+        self, model: BayesianNetwork, marks: Mapping[tuple[str, str], ArcMark] | None = None
+    ) -> None:
+        """``marks`` are drawn in place of the model's arcs."""
         self.model = model
         self.names = list(model.nodes)
         self.index = {name: position for position, name in enumerate(self.names)}
@@ -61,7 +66,8 @@ class Scene:
         #: Shape (nodes, 2).
         self.centres = np.array(places, np.float64).reshape(-1, 2)
         self.halves = np.array(node_sizes(model), np.float64).reshape(-1, 2) / 2
-        self.arcs = model.edges
+        self.arcs = model.edges if marks is None else list(marks)
+        self.marks = model.diagram.arcs if marks is None else marks
         ends = np.array([(self.index[a], self.index[b]) for a, b in self.arcs], np.int64)
         #: Shape (arcs, 3, 2): the start, control point and end of each arc's curve.
         self.curves = routing.route(self.centres, self.halves, ends.reshape(-1, 2))

@@ -11,6 +11,7 @@ from pgmstudio.methods.method import Method
 from pgmstudio.methods.results import TableBlock
 from pgmstudio.ui import prompts
 from pgmstudio.ui.commands import Command, Menu, always
+from pgmstudio.ui.data.compare_dialog import CompareDialog
 from pgmstudio.ui.menus.file import TABLE_KINDS, export_block, folder, open_file
 from pgmstudio.ui.method_dialog import MethodDialog
 
@@ -79,5 +80,11 @@ LEARN = Menu(
         None,
         method_command("evaluate"),
         method_command("validate"),
+        Command(
+            "compare_networks",
+            "Compare two networks…",
+            lambda window: CompareDialog(window, window.workspace, window.page.item).run(),
+            enabled=lambda window: len(window.workspace.documents) > 1,
+        ),
     ),
 )

@@ -6,18 +6,28 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QTabWidget, QWidget
 
 from pgmstudio.controller.workspace import OpenResult
-from pgmstudio.methods.results import Block, CurveBlock, NoteBlock, TableBlock, TreeBlock
+from pgmstudio.methods.results import (
+    Block,
+    CurveBlock,
+    GraphBlock,
+    NoteBlock,
+    TableBlock,
+    TreeBlock,
+)
 from pgmstudio.ui.pages.base import Page
+from pgmstudio.ui.results.graph import GraphPanel, OpenNetwork
 from pgmstudio.ui.results.tables import BlockCells, ReadOnlyTable
 from pgmstudio.ui.results.tree import TreeView
 from pgmstudio.ui.widgets import Banner, button, column, label, literal, row
 
 
-def _view(block: Block) -> tuple[str, QWidget] | None:
+def _view(block: Block, open_network: OpenNetwork) -> tuple[str, QWidget] | None:
     if isinstance(block, TableBlock):
         return block.title, ReadOnlyTable(BlockCells(block))
     if isinstance(block, TreeBlock) and block.labels:
         return block.title, TreeView(block)
+    if isinstance(block, GraphBlock):
+        return block.title, GraphPanel(block, open_network)
     if isinstance(block, CurveBlock):
         from pgmstudio.ui.plots.curves import CurvePlot
 
@@ -28,7 +38,9 @@ def _view(block: Block) -> tuple[str, QWidget] | None:
 class ResultPage(Page):
     symbol = "text-box-outline"
 
-    def __init__(self, item: OpenResult, export: Callable[[], None]) -> None:
+    def __init__(
+        self, item: OpenResult, export: Callable[[], None], open_network: OpenNetwork
+    ) -> None:
         super().__init__()
         self.item = self.opened = item
         self.banner = Banner()
@@ -37,7 +49,7 @@ class ResultPage(Page):
             for note in item.result.of_kind(NoteBlock)
         ]
         self.views = QTabWidget(tabBarAutoHide=True)
-        for title, view in filter(None, map(_view, item.result.blocks)):
+        for title, view in filter(None, (_view(b, open_network) for b in item.result.blocks)):
             self.views.addTab(view, literal(title))
         top = row(column(*self.notes, self.banner), margin=10)
         top.setStretch(0, 1)

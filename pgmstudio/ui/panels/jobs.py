@@ -23,7 +23,9 @@ class JobRow(QWidget):
         self.bar = QProgressBar(textVisible=False)
         self.bar.setFixedWidth(160)
         self.cancel = button("Cancel", job.cancel)
-        layout = row(title, self.status, self.bar, self.cancel, gap=12)
+        self.stop = button("Stop", job.stop)
+        self.stop.setToolTip("End the search now and keep the best graph so far")
+        layout = row(title, self.status, self.bar, self.stop, self.cancel, gap=12)
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self.setMinimumHeight(self.cancel.sizeHint().height())
@@ -37,6 +39,7 @@ class JobRow(QWidget):
         self.bar.setVisible(running)
         self.bar.setRange(0, 0 if job.fraction is None else 1000)
         self.bar.setValue(round(1000 * (job.fraction or 0)))
+        self.stop.setVisible(running and job.can_stop)
         self.cancel.setVisible(job.active)
 
 

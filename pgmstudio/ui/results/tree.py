@@ -3,12 +3,12 @@
 import textwrap
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QFontMetricsF, QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtGui import QFontMetricsF, QPainter, QPaintEvent, QPen
 
 from pgmstudio.methods.results import TreeBlock
 from pgmstudio.ui import theme
-from pgmstudio.ui.canvas.camera import Camera
 from pgmstudio.ui.canvas.scene import font
+from pgmstudio.ui.results.picture import Picture
 
 _CENTRE = Qt.AlignmentFlag.AlignCenter
 _GAP = 16
@@ -32,16 +32,14 @@ def _levels(block: TreeBlock) -> tuple[list[tuple[int, int]], dict[int, list[int
     return levels, children
 
 
-class TreeView(Camera):
+class TreeView(Picture):
     def __init__(self, block: TreeBlock) -> None:
         super().__init__()
         self._parents = block.parents
         self.boxes = [_wrapped(label, 12, 8) for label in block.labels]
         self._edges = [_wrapped(label, 10, 3) for label in block.edge_labels]
-        self._grip = QPointF()
         self._bounds = QRectF()
         self._lay_out(block)
-        self.viewport().setCursor(Qt.CursorShape.OpenHandCursor)
         self.fit()
 
     def _lay_out(self, block: TreeBlock) -> None:
@@ -104,13 +102,6 @@ class TreeView(Camera):
                     if self.zoom > 0.25:
                         painter.setPen(colours.text)
                         painter.drawText(box, _CENTRE, text)
-
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._grip = event.position()
-
-    def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        self.pan(event.position() - self._grip)
-        self._grip = event.position()
 
     def fit(self) -> None:
         """A tree too large to read at once opens at its top."""

@@ -38,7 +38,12 @@ class GaussianCPD(CPD):
 
     @classmethod
     def nearest(cls, cpd: CPD, variable: Variable, parents: Sequence[Variable]) -> Self:
-        """A standard normal that ignores its parents: nothing carries over from probabilities."""
+        """Nothing carries over from probabilities."""
+        return cls.standard(parents)
+
+    @classmethod
+    def standard(cls, parents: Sequence[Variable]) -> Self:
+        """A standard normal that ignores its parents."""
         result = cls([0, 1])
         for parent in parents:
             result = result.with_parent(len(parent.states))

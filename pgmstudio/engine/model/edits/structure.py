@@ -19,7 +19,10 @@ from pgmstudio.engine.model.variable import Variable, several
 
 
 def with_nodes(model: BayesianNetwork, *nodes: Node) -> BayesianNetwork:
-    return replace(model, nodes={**model.nodes, **{node.variable.name: node for node in nodes}})
+    model = replace(model, nodes={**model.nodes, **{node.variable.name: node for node in nodes}})
+    if model.diagram.arcs and model.diagram.arcs.keys() != set(model.edges):
+        return replace(model, diagram=replace(model.diagram, arcs={}))
+    return model
 
 
 def bare_node(variable: Variable) -> Node:
@@ -64,9 +67,15 @@ def follow_names(model: BayesianNetwork, new_names: Mapping[str, str]) -> Bayesi
         return {new_names[name]: f for name, f in evidence.items() if name in new_names}
 
     looks = {new_names[n]: look for n, look in model.diagram.looks.items() if n in new_names}
+    marks = (
+        model.diagram.arcs
+        if all(a in new_names and b in new_names for a, b in model.diagram.arcs)
+        else {}
+    )
+    arcs = {(new_names[a], new_names[b]): mark for (a, b), mark in marks.items()}
     return replace(
         model,
-        diagram=replace(model.diagram, looks=looks),
+        diagram=replace(model.diagram, looks=looks, arcs=arcs),
         evidence=follow(model.evidence),
         cases={name: follow(case) for name, case in model.cases.items()},
         watched=tuple(new_names[name] for name in model.watched if name in new_names),

@@ -1,0 +1,1 @@
+"""Searching for a graph: scores, and the searches that use them."""

@@ -1,0 +1,186 @@
+from functools import cache
+from itertools import combinations, pairwise, permutations
+
+import numpy as np
+import pytest
+
+import pgmstudio as pgm
+from pgmstudio.engine.core.monitor import UNWATCHED
+from pgmstudio.engine.learning.search import clusters
+from pgmstudio.engine.learning.search.local import Search
+from pgmstudio.engine.learning.search.options import LearnOptions
+from pgmstudio.engine.learning.search.posing import pose
+from pgmstudio.engine.learning.search.problem import family_score, graph_score
+from pgmstudio.engine.model.equivalence import pattern
+from tests.support.networks import random_network, sample_model, school
+from tests.support.tables import table_of
+
+SCORED = ["auto", "hill-climb", "tabu", "anneal", "order", "sparse-candidate", "exact"]
+
+
+@cache
+def alarm(rows=3000):
+    return pgm.sample(sample_model("alarm"), rows)
+
+
+def best_over_all_orders(scorer, candidates):
+    @cache
+    def best(child, usable):
+        choices = (c for size in range(len(usable) + 1) for c in combinations(usable, size))
+        return max(family_score(scorer, child, frozenset(choice)) for choice in choices)
+
+    return max(
+        sum(best(v, frozenset(order[:at]) & frozenset(candidates[v])) for at, v in enumerate(order))
+        for order in permutations(range(len(candidates)))
+    )
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_exact_searches_match_exhaustive_search(seed):
+    table, random = pgm.sample(random_network(seed, size=7), 500), np.random.default_rng(seed)
+    problem, _, _ = pose(table, LearnOptions(), UNWATCHED)
+    scorer, everyone = problem.scorer(16), set(range(problem.size))
+    best = best_over_all_orders(scorer, [everyone] * problem.size)
+    assert pgm.learn_structure(table, method="exact").score == pytest.approx(best)
+    for k in (1, 2, 3):
+        few = [sorted(random.permutation(sorted(everyone - {v}))[:k].tolist()) for v in everyone]
+        solved = clusters.solve_components(Search(problem, scorer, UNWATCHED), few)
+        found = [solved[v] for v in range(problem.size)]
+        assert graph_score(scorer, found) == pytest.approx(best_over_all_orders(scorer, few))
+
+
+@pytest.mark.parametrize("method", [*SCORED, "pc"])
+@pytest.mark.parametrize("blanks", [0, 0.1])
+def test_every_method_finds_a_planted_skeleton(method, blanks):
+    truth = school()
+    learned = pgm.learn_structure(pgm.sample(truth, 4000, blanks=blanks), method=method)
+    found = pgm.compare_networks(learned.model, truth)
+    assert not found.missing and len(found.extra) <= (method in ("hill-climb", "sparse-candidate"))
+
+
+@pytest.mark.parametrize("test", ["g", "chi-square"])
+def test_pc_finds_the_equivalence_class(test):
+    truth = school()
+    learned = pgm.learn_structure(pgm.sample(truth, 5000), method="pc", test=test)
+    assert pgm.compare_networks(learned.model, truth).distance == 0
+
+
+@pytest.mark.parametrize("options", [{"method": "pc", "test": "fisher-z"}, {"score": "bge"}])
+def test_a_gaussian_collider_and_what_follows_it_are_oriented(options):
+    a, b, c, d = np.random.default_rng(0).normal(size=(4, 2000))
+    learned = pgm.learn_structure(table_of(A=a, B=b, C=a + b + c, D=a + b + c + d), **options)
+    assert sorted(learned.model.edges) == [("A", "C"), ("B", "C"), ("C", "D")]
+    assert not learned.undecided
+
+
+def test_chow_liu_finds_a_planted_chain():
+    flips = np.random.default_rng(0).random((5, 2000)) < [[0.5], [0.2], [0.2], [0.2], [0.2]]
+    cells = np.where(np.logical_xor.accumulate(flips), "y", "n")
+    learned = pgm.learn_structure(
+        table_of(**dict(zip("CAEBD", cells, strict=True))), method="chow-liu"
+    )
+    assert set(map(frozenset, learned.model.edges)) == set(map(frozenset, pairwise("CAEBD")))
+
+
+@pytest.mark.parametrize("width", [2, 30])
+def test_the_default_finds_xor(width):
+    coins = np.random.default_rng(0).random((width, 1000)) < 0.5
+    cells = np.where([*coins, coins[0] ^ coins[1]], "y", "n")
+    model = pgm.learn_structure(table_of(**{f"V{i}": own for i, own in enumerate(cells)})).model
+    assert {"V0", "V1", f"V{width}"} in [
+        {name, *node.parents} for name, node in model.nodes.items()
+    ]
+
+
+def test_the_default_beats_the_true_graph_whatever_the_row_order():
+    learned = pgm.learn_structure(alarm())
+    assert learned.score >= pgm.score(sample_model("alarm"), alarm())
+    order = np.random.default_rng(0).permutation(3000)
+    shuffled = table_of(**{c.name: np.array(c.states)[c.codes[order]] for c in alarm().columns})
+    assert pgm.compare_networks(pgm.learn_structure(shuffled).model, learned.model).distance == 0
+
+
+@pytest.mark.parametrize("measure", ["discrepancy", "shielding", "score"])
+def test_sparse_candidate_comes_near_hill_climbing(measure):
+    learned = pgm.learn_structure(alarm(), method="sparse-candidate", measure=measure, compare=True)
+    ours, plain = (learned.histories[name][-1][2] for name in ("sparse-candidate", "hill-climb"))
+    assert learned.score == pytest.approx(ours) and ours > 1.02 * plain
+
+
+def test_clusters_too_large_for_the_exact_step_are_named():
+    learned = pgm.learn_structure(alarm(), method="sparse-candidate", maximise="exact")
+    assert any("searched greedily" in note for note in learned.notes)
+
+
+@pytest.mark.parametrize("method", [*SCORED, "pc", "chow-liu"])
+def test_knowledge_is_respected(method):
+    table = pgm.sample(school(), 2000)
+    (a, b), (c, d) = school().edges[0], school().edges[-1]
+    edges = pgm.learn_structure(
+        table, method=method, require=[(b, a)], forbid=[(c, d), (d, c)]
+    ).model.edges
+    assert (b, a) in edges and not {(c, d), (d, c)} & set(edges)
+    tiers = [[name] for name in reversed(school().order)]
+    edges = pgm.learn_structure(table, method=method, tier=tiers).model.edges
+    assert edges and all(tiers.index([x]) < tiers.index([y]) for x, y in edges)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"require": ["HR->BP"], "forbid": ["HR->BP"]}, "HR → BP"),
+        ({"require": ["HR->BP"], "tier": ["BP", "HR"]}, "HR → BP"),
+        ({"require": ["HR->BP", "BP->CO", "CO->HR"]}, "form a cycle"),
+        ({"require": ["HR->BP", "CO->BP"], "max_parents": 1}, "limit is 1 parent"),
+        ({"require": ["HR->BPP"]}, 'Did you mean "BP"'),
+        ({"forbid": ["HR"]}, "FROM->TO"),
+    ],
+)
+def test_contradictions_are_named(options, message):
+    with pytest.raises(pgm.StudioError, match=message):
+        pgm.learn_structure(alarm(), **options)
+
+
+def test_a_search_from_the_true_graph_does_not_end_below_it():
+    truth = sample_model("alarm")
+    learned = pgm.learn_structure(alarm(), method="hill-climb", start=truth.edges)
+    assert learned.score >= pgm.score(truth, alarm())
+
+
+def test_stop_keeps_the_best_graph_so_far():
+    monitor = pgm.Monitor(on_partial=lambda trace: monitor.stop())
+    learned = pgm.learn_structure(alarm(), method="anneal", monitor=monitor)
+    assert "told to stop" in learned.stopped
+    assert learned.score == pytest.approx(pgm.score(learned.model, alarm()))
+    assert learned.score >= learned.histories["anneal"][0][2] - 1e-6
+
+
+def test_bootstrap_is_sure_of_planted_arcs_and_its_marks_are_saved(tmp_path):
+    truth = school()
+    learned = pgm.learn_structure(pgm.sample(truth, 3000), bootstrap=20)
+    assert set(map(frozenset, learned.confidence.ranked_arcs(0.9))) == set(
+        map(frozenset, truth.edges)
+    )
+    assert [set(arc) for arc in learned.undecided] == [{"Intelligence", "Test"}]
+    causes = tuple(sorted(truth.nodes["Grade"].parents))
+    assert (
+        learned.confidence.markov[causes] == 1
+        and learned.confidence.order[causes[0], "Letter"] > 0.9
+    )
+    pgm.save(learned.model, tmp_path / "m.json")
+    assert pgm.load(tmp_path / "m.json").diagram.arcs == learned.model.diagram.arcs != {}
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_pattern_holds_what_all_equivalent_graphs_agree_on(seed):
+    def colliders(arcs):
+        apart = {(a, b) for a in names for b in names if not {(a, b), (b, a)} & arcs}
+        return {(a, b, c) for a, c in arcs for b, d in arcs if c == d and a < b and (a, b) in apart}
+
+    model = random_network(seed, size=6)
+    names, arcs = list(model.nodes), set(model.edges)
+    turned = (
+        {tuple(sorted(arc, key=order.index)) for arc in arcs} for order in permutations(names)
+    )
+    agreed = set.intersection(*(other for other in turned if colliders(other) == colliders(arcs)))
+    assert {arc for arc in arcs if pattern(arcs).is_arc(*arc)} == agreed
