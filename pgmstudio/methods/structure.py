@@ -33,7 +33,7 @@ def _learn(table: Table, options: LearnOptions, monitor: Monitor) -> Result:
     model = learned.model
     text = (
         f"Learned {counted(len(model.edges), 'arc')} among {counted(len(model.nodes), 'variable')} "
-        f"from {counted(learned.rows_used, 'row')} by the method {learned.method}"
+        f"from {counted(learned.rows_used, 'row')} ({learned.method} search)"
     )
     if learned.score is not None:
         text += f"; {options.score} score {learned.score:,.1f}"

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from PySide6.QtWidgets import QComboBox, QListWidget, QSpinBox, QWidget
+from PySide6.QtWidgets import QComboBox, QListWidget, QSizePolicy, QSpinBox, QWidget
 
 from pgmstudio.controller.document import Document
 from pgmstudio.engine.core.errors import StudioError, unknown_name
@@ -43,6 +43,8 @@ class KnowledgeDialog(Dialog):
         }
         self._start = knowledge.get("start", ())
         self.tail, self.head, self.member = (searchable_choice(names) for _ in range(3))
+        for choice in (self.tail, self.head, self.member):
+            choice.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.tier = QSpinBox(minimum=1, maximum=99)
         self.rules = QListWidget()
         starts = QComboBox()

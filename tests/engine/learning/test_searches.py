@@ -184,3 +184,13 @@ def test_a_pattern_holds_what_all_equivalent_graphs_agree_on(seed):
     )
     agreed = set.intersection(*(other for other in turned if colliders(other) == colliders(arcs)))
     assert {arc for arc in arcs if pattern(arcs).is_arc(*arc)} == agreed
+
+
+@pytest.mark.parametrize("method", SCORED)
+@pytest.mark.parametrize("blanks", [0, 0.1])
+def test_every_search_takes_a_mixed_table(method, blanks):
+    truth = sample_model("crop")
+    rows = pgm.sample(truth, 1500, blanks=blanks)
+    assert not pgm.compare_networks(
+        pgm.learn_structure(rows, method=method, score="cg-bic").model, truth
+    ).missing

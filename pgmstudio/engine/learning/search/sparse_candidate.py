@@ -7,7 +7,6 @@ from graphlib import CycleError, TopologicalSorter
 import numpy as np
 
 from pgmstudio.engine.core.arrays import Floats
-from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.wording import counted
 from pgmstudio.engine.inference.simulation import SampleOptions, sample
 from pgmstudio.engine.learning.search import scoring
@@ -24,10 +23,14 @@ def sparse_candidate(
 ) -> tuple[Parents, str, list[str]]:
     """The graph, why the rounds ended, and notes."""
     graph, score = start, graph_score(search.scorer, start)
-    previous, unsolved = None, 0
+    previous, unsolved, notes = None, 0, []
+    chosen, cards = options.measure, search.problem.cards
+    if chosen == "discrepancy" and cards.any() and not cards.all():
+        chosen = "score"
+        notes.append("Discrepancy is not defined for a mixed table, so the score measure was used.")
     stopped = f"it reached the limit of {_MOST_ROUNDS} rounds"
     for round_number in range(_MOST_ROUNDS):
-        measure = options.measure if round_number or any(start) else "information"
+        measure = chosen if round_number or any(start) else "information"
         candidates = list(_restrict(search, graph, measure, options))
         if len(candidates) < len(graph):
             break
@@ -45,7 +48,7 @@ def sparse_candidate(
         f"The clusters of {counted(unsolved, 'variable')} were too large to solve exactly, "
         "so they were searched greedily."
     )
-    return graph, stopped, [note] * bool(unsolved)
+    return graph, stopped, notes + [note] * bool(unsolved)
 
 
 def _restrict(
@@ -92,8 +95,6 @@ def _discrepancies(search: Search, graph: Parents, seed: int) -> Floats:
             scoring.discrepancies(search.scorer, other, child, result[child])
             result[:child, child] = result[child, :child]
         return result
-    if problem.cards.any():
-        raise StudioError("For a mixed table, use the shielding or the score measure.")
     covariance = np.cov(problem.values, aweights=problem.weights)
     seen = (covariance / np.sqrt(np.outer(*[covariance.diagonal()] * 2))).clip(-0.999999, 0.999999)
     said = np.corrcoef([column.numbers for column in drawn.columns]).clip(-0.999999, 0.999999)

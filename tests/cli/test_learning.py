@@ -1,0 +1,30 @@
+import pgmstudio as pgm
+from tests.support.networks import school
+
+
+def test_learn_with_knowledge_and_compare(command, tmp_path):
+    rows, truth, learned = (tmp_path / name for name in ("rows.csv", "truth.json", "learned.json"))
+    pgm.write_table(pgm.sample(school(), 3000), rows)
+    pgm.save(school(), truth)
+    summary = command.json(
+        "learn",
+        rows,
+        "--start-from",
+        truth,
+        "--require",
+        "Test->Intelligence",
+        "--bootstrap",
+        8,
+        "-o",
+        learned,
+    )
+    assert ["Test", "Intelligence", 1, 1] in summary["confidence"]["edges"]
+    assert command.json("compare", learned, truth) == {
+        "missing": [],
+        "extra": [],
+        "reversed": [["Test", "Intelligence"]],
+        "distance": 0,
+    }
+    assert "Test → Grade" in command.error(
+        "learn", rows, "--require", "Test->Grade", "--tier", "Grade,Letter", "--tier", "Test"
+    )
