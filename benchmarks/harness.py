@@ -50,10 +50,12 @@ def in_child(module, function, *arguments, limit=600, **environment):
 
     Returns its result and its peak resident memory in GB, or (None, None) if it did not finish.
     """
+    # getrusage would report this process's peak, which a child inherits.
     script = (
-        f"import json, resource; from benchmarks.{module} import {function};"
+        f"import json; from benchmarks.{module} import {function};"
         f"result = {function}(*{arguments!r});"
-        "print(json.dumps([result, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6]))"
+        "peak = open('/proc/self/status').read().split('VmHWM:')[1].split()[0];"
+        "print(json.dumps([result, int(peak) * 1024 / 1e9]))"
     )
     try:
         ended = subprocess.run(

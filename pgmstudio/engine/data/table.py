@@ -55,7 +55,10 @@ class Column:
         import polars as pl
 
         spellings = pl.Series(list(states), dtype=pl.String)
-        return cls(name, spellings, codes, as_numbers(spellings, "."), declared=tuple(states))
+        # Parsing takes a millisecond, which adds up over thousands of columns.
+        has_digits = any(letter.isdigit() for state in states for letter in state)
+        numbers = as_numbers(spellings, ".") if has_digits else np.full(len(states), np.nan)
+        return cls(name, spellings, codes, numbers, declared=tuple(states))
 
     @classmethod
     def of_numbers(cls, name: str, numbers: Floats) -> Self:

@@ -25,6 +25,11 @@ def _pieces(value: object, newline: bytes) -> Iterator[bytes]:
             yield (b"," if position else b"{") + inside + msgspec.json.encode(key) + b": "
             yield from _pieces(item, inside)
         yield newline + b"}"
+    elif _is_table(value):
+        # In bulk: a loop over rows would compete with painting while the window autosaves.
+        rows = msgspec.json.encode(value)[1:-1].replace(b",", b", ")
+        rows = rows.replace(b"], [", b"]," + inside + b"[")
+        yield b"[" + inside + rows + newline + b"]"
     elif isinstance(value, list | tuple) and value and isinstance(value[0], dict | list | tuple):
         for position, item in enumerate(value):
             yield (b"," if position else b"[") + inside
@@ -32,6 +37,11 @@ def _pieces(value: object, newline: bytes) -> Iterator[bytes]:
         yield newline + b"]"
     else:
         yield msgspec.json.format(msgspec.json.encode(value), indent=0)
+
+
+def _is_table(value: object) -> bool:
+    first = value[0] if isinstance(value, list) and value else None
+    return isinstance(first, list) and bool(first) and isinstance(first[0], float)
 
 
 def parse_path(path: str) -> Path:
