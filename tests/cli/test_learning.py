@@ -1,5 +1,9 @@
+import os
+import subprocess
+import sys
+
 import pgmstudio as pgm
-from tests.support.networks import school
+from tests.support.networks import sample_model, school
 
 
 def test_learn_with_knowledge_and_compare(command, tmp_path):
@@ -28,3 +32,12 @@ def test_learn_with_knowledge_and_compare(command, tmp_path):
     assert "Test → Grade" in command.error(
         "learn", rows, "--require", "Test->Grade", "--tier", "Grade,Letter", "--tier", "Test"
     )
+
+
+def test_the_hash_seed_does_not_matter(tmp_path):
+    pgm.write_table(pgm.sample(sample_model("alarm"), 1000), tmp_path / "rows.csv")
+    line = [sys.executable, "-m", "pgmstudio", "learn", tmp_path / "rows.csv", "--json"]
+    first, second = (
+        subprocess.check_output(line, env=os.environ | {"PYTHONHASHSEED": seed}) for seed in "12"
+    )
+    assert first == second
