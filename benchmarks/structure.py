@@ -1,8 +1,11 @@
-"""Structure learning beside pyAgrum, and Sparse Candidate beside hill climbing."""
+"""Structure learning beside pyAgrum and bnlearn, and Sparse Candidate beside hill climbing."""
 
 import csv
+import shutil
 import statistics
+import subprocess
 import time
+from functools import partial
 
 import numpy as np
 
@@ -38,60 +41,64 @@ def shuffled_sample(name, rows, seed):
     return truth, pgm.Table(tuple(columns[i] for i in order))
 
 
-def greedy_of_pyagrum(rows):
-    """The graph, and the seconds of the search alone."""
+def greedy_of_pyagrum(path):
+    """The arcs, and the seconds of the search alone."""
     import pyagrum
 
-    pgm.write_table(rows, SCRATCH / "rows.csv")
-    learner = pyagrum.BNLearner(str(SCRATCH / "rows.csv"))
+    learner = pyagrum.BNLearner(str(path))
     learner.useGreedyHillClimbing()
     learner.useScoreBIC()
     learner.useNoPrior()
     dag, elapsed = timed(learner.learnDAG)
-    model = pgm.BayesianNetwork()
-    for name in learner.names():
-        model = pgm.edits.add_variable(model, name, ("y", "n"))
-    for arc in dag.arcs():
-        model = pgm.edits.add_arc(model, *map(learner.nameFromId, arc))
-    return model, elapsed
+    return [tuple(map(learner.nameFromId, arc)) for arc in dag.arcs()], elapsed
+
+
+def search_of_bnlearn(path, search):
+    script = (
+        'rows <- read.csv(commandArgs(TRUE)[1], colClasses = "factor", check.names = FALSE);'
+        "rows <- rows[sapply(rows, nlevels) > 1];"
+        f"library(bnlearn); took <- system.time(found <- {search}(rows, maxp = 8));"
+        "cat(took[[3]], t(found$arcs))"
+    )
+    elapsed, *ends = subprocess.check_output(["Rscript", "-e", script, path], text=True).split()
+    return list(zip(ends[::2], ends[1::2], strict=True)), float(elapsed)
+
+
+def has_bnlearn():
+    probe = ["Rscript", "-e", "library(bnlearn)"]
+    return shutil.which("Rscript") and not subprocess.run(probe, capture_output=True).returncode
 
 
 def peers():
+    def outcome(truth, rows, arcs, elapsed):
+        model = pgm.BayesianNetwork()
+        for name in truth.nodes:
+            model = pgm.edits.add_variable(model, name, ("y", "n"))
+        for arc in arcs:
+            model = pgm.edits.add_arc(model, *arc)
+        gap = pgm.score(model, rows) - pgm.score(truth, rows)
+        return f"{elapsed:.3g} / {round(gap):+,} / {pgm.compare_networks(model, truth).distance}"
+
     def row(name, count):
         truth, rows = shuffled_sample(name, count, seed=101)
+        pgm.write_table(rows, SCRATCH / "rows.csv")
         climb = median_seconds(lambda: pgm.learn_structure(rows, method="hill-climb"), 3)
-        (theirs, their_time), (ours, own_time) = (
-            greedy_of_pyagrum(rows),
-            timed(pgm.learn_structure, rows),
-        )
-        gaps = [pgm.score(model, rows) - pgm.score(truth, rows) for model in (ours.model, theirs)]
-        distances = [pgm.compare_networks(model, truth).distance for model in (ours.model, theirs)]
-        return (
-            f"{name}, {count:,}",
-            climb,
-            their_time,
-            their_time / climb,
-            own_time,
-            *map(round, gaps),
-            *distances,
-        )
+        ours, elapsed = timed(pgm.learn_structure, rows)
+        runs = [
+            (ours.model.edges, elapsed),
+            *(run(SCRATCH / "rows.csv") for run in rivals.values()),
+        ]
+        ratio = min(own for _, own in runs[1:]) / climb
+        return f"{name}, {count:,}", climb, ratio, *(outcome(truth, rows, *run) for run in runs)
 
+    rivals = {"pyAgrum greedy": greedy_of_pyagrum}
+    if has_bnlearn():
+        rivals |= {f"bnlearn {s}": partial(search_of_bnlearn, search=s) for s in ("hc", "tabu")}
     pgm.learn_structure(shuffled_sample("alarm", 100, 0)[1])
-    header = [
-        "Table",
-        "Hill climbing, s",
-        "pyAgrum, s",
-        "Ratio",
-        "Default, s",
-        "BIC over the truth",
-        "pyAgrum",
-        "Distance",
-        "pyAgrum",
-    ]
+    header = ["Table", "Hill climbing, s", "Times the fastest peer", "Default", *rivals]
     measured = table("Searching with BIC", header, (row(*own) for own in TABLES))
-    print(
-        f"\nGeometric mean of the ratios: {statistics.geometric_mean(r[3] for r in measured):.1f}"
-    )
+    ratio = statistics.geometric_mean(own[2] for own in measured)
+    print(f"\nGeometric mean of the ratios: {ratio:.1f}.")
 
 
 def distance():
