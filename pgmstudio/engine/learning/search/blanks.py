@@ -33,7 +33,7 @@ def structural_em(
     of the rows as they are (Cheeseman and Stutz). For BIC that is exactly the observed rows' BIC.
     """
     random, copies = np.random.default_rng(options.seed), _with_copies(problem)
-    if problem.values.size or problem.intervened.max() >= 0:
+    if problem.values.size or problem.targets:
         return _by_sampling(copies, start, options, monitor, effort)
     best, best_fit = Found(start, -np.inf, "", ""), fitted_network(problem, start, monitor)
     stopped = f"it reached the limit of {_MOST_ROUNDS} rounds of structural EM"

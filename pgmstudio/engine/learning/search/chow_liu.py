@@ -22,7 +22,7 @@ def chow_liu(search: Search) -> Parents:
         information[:, child] = gains(scorer, child, frozenset(), problem.allowed[:, child])
     weights = np.where(problem.allowed, information.round(6).clip(0) + 1e-3, 0)
     weights += problem.required * weights.sum()
-    if (problem.allowed == problem.allowed.T).all() and problem.intervened.max() < 0:
+    if (problem.allowed == problem.allowed.T).all() and not problem.targets:
         from scipy.sparse.csgraph import minimum_spanning_tree
 
         forest = nx.from_scipy_sparse_array(minimum_spanning_tree(-np.triu(weights)))

@@ -1,7 +1,5 @@
 """From a search's graph to a network with fitted CPDs."""
 
-import numpy as np
-
 from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.learning.families import FitOptions
 from pgmstudio.engine.learning.parameters import Fitted, fit_dataset
@@ -28,5 +26,5 @@ def fitted_network(problem: Problem, graph: Parents, monitor: Monitor) -> Fitted
 def known_pattern(problem: Problem, graph: Parents) -> Pattern[int]:
     """The equivalence class, narrowed by the user's knowledge and by interventions."""
     arcs = [(parent, child) for child, own in enumerate(graph) for parent in sorted(own)]
-    targets = set(np.unique(problem.intervened).tolist())
+    targets = set(problem.targets)
     return pattern(arcs, [(a, b) for a, b in arcs if not problem.allowed[b, a] or {a, b} & targets])

@@ -60,7 +60,7 @@ def pc_stable(
     problem: Problem, options: LearnOptions, monitor: Monitor
 ) -> tuple[Parents, list[str]]:
     test = IndependenceTest(problem, options.test)
-    if problem.intervened.max() >= 0:
+    if problem.targets:
         raise StudioError("pc cannot use interventions. Choose a method that has a score.")
     if problem.values.size and options.test != "fisher-z":
         raise StudioError(

@@ -44,6 +44,11 @@ class Problem:
     def cards(self) -> Ints:
         return np.array([len(variable.states) for variable in self.variables], np.int64)
 
+    @cached_property
+    def targets(self) -> list[int]:
+        """The variables that were set from outside in some row."""
+        return list(np.unique(self.intervened[self.intervened >= 0]).tolist())
+
     @property
     def has_blanks(self) -> bool:
         return bool(self.codes.min() < 0 or np.isnan(self.values).any())
@@ -68,13 +73,12 @@ class Problem:
     def dataset(self) -> Dataset:
         named = list(enumerate(self.variables))
         discrete = np.flatnonzero(self.cards)
-        targets = np.unique(self.intervened[self.intervened >= 0]).tolist()
         return Dataset(
             tuple(self.variables[v] for v in discrete),
             self.codes[discrete],
             self.weights,
             {variable.name: self.values[v] for v, variable in named if variable.continuous},
-            intervened={self.variables[v].name: self.intervened == v for v in targets},
+            intervened={self.variables[v].name: self.intervened == v for v in self.targets},
         )
 
     def scorer(self, reuse: int = 16, counting: bool = False) -> Scorer:
@@ -85,7 +89,7 @@ class Problem:
         bits = np.zeros((bit_start[-1], len(packed) // 64), np.uint64)
         scoring.pack(self.codes, packed, bit_start, bits)
         live = np.full((n, bits.shape[1]), ~np.uint64(0))
-        for target in np.unique(self.intervened[self.intervened >= 0]):
+        for target in self.targets:
             live[target] = np.packbits(self.intervened[packed] != target, bitorder="little").view(
                 np.uint64
             )
@@ -95,7 +99,7 @@ class Problem:
             scales = np.sqrt(values**2 @ weights / weights.sum())
             scales[scales == 0] = 1
             values /= scales[:, None]
-            products = (values * weights) @ values.T if self.intervened.max() < 0 else products
+            products = (values * weights) @ values.T if not self.targets else products
         return Scorer(
             rule=self.rule,
             ess=self.ess,
