@@ -66,3 +66,17 @@ def test_stop_opens_the_best_graph_so_far(studio, tmp_path, monkeypatch):
         release.set()
     studio.settle()
     assert studio.model.edges and "told to stop" in studio.message
+
+
+def test_no_label_is_clipped_and_the_message_covers_no_node(studio, tmp_path):
+    open_rows(studio, tmp_path, sample_model("alarm"))
+    view = studio.window.page.view
+    for position, own in enumerate(view.cells.table.columns):
+        assert view.columnWidth(position) > max(
+            map(view.fontMetrics().horizontalAdvance, own.states)
+        )
+    studio.expect(lambda dialog: press_button(dialog, "Learn"))
+    studio.press(studio.window.page.learn)
+    studio.settle()
+    canvas = studio.canvas
+    assert canvas.from_scene(canvas.scene.bounds.bottomLeft()).y() < canvas.banner.y()

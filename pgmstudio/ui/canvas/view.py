@@ -120,7 +120,7 @@ class Canvas(Camera):
         self._refusing = False
         self.banner.say(text, role, fleeting)
         self._place_banner()
-        if role == "warning":
+        if text and role != "error":
             self.keep_free(self.banner.height())
 
     def show_refusal(self, error: StudioError) -> None:

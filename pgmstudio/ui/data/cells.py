@@ -7,6 +7,7 @@ from PySide6.QtCore import QAbstractTableModel, Qt
 from pgmstudio.engine.data.table import Table
 from pgmstudio.ui import theme
 from pgmstudio.ui.editors.sheet_model import NO_INDEX, RIGHT, Index, Role
+from pgmstudio.ui.results.tables import LABELS
 from pgmstudio.ui.widgets import tooltip
 
 
@@ -29,6 +30,8 @@ class RowCells(QAbstractTableModel):
         own = self.table.columns[section]
         if role == Role.DisplayRole:
             return own.name
+        if role == LABELS:
+            return own.spellings.head(100).to_list() if own.kind == "categorical" else None
         return theme.current().text if role == Role.ForegroundRole and not own.reason else None
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:

@@ -11,6 +11,9 @@ from pgmstudio.methods.results import TableBlock, cell_text
 from pgmstudio.ui import theme
 from pgmstudio.ui.editors.sheet_model import NO_INDEX, RIGHT, Index, Role
 
+#: A header role: texts that the column must have room for, which a sample of rows may miss.
+LABELS = Role.UserRole
+
 _MOST_SIZED_COLUMNS = 80
 _MOST_COPIED_CELLS = 200_000
 
@@ -48,6 +51,7 @@ class ReadOnlyTable(QTableView):
         advance = self.fontMetrics().horizontalAdvance
         for column in range(min(cells.columnCount(), _MOST_SIZED_COLUMNS)):
             texts = str(cells.headerData(column, Qt.Orientation.Horizontal)).splitlines()
+            texts += cells.headerData(column, Qt.Orientation.Horizontal, LABELS) or []
             sample = range(0, cells.rowCount(), 1 + cells.rowCount() * cells.columnCount() // 400)
             texts += [cells.data(cells.index(row, column)) or "" for row in sample]
             self.setColumnWidth(column, min(max(map(advance, texts), default=0) + 24, 460))
