@@ -3,7 +3,16 @@
 import sys
 from importlib import import_module
 
-GROUPS = ("inference", "learning", "structure", "undirected", "jobs", "temporal", "editor")
+GROUPS = (
+    "inference",
+    "learning",
+    "structure",
+    "undirected",
+    "jobs",
+    "temporal",
+    "signals",
+    "editor",
+)
 
 for choice in sys.argv[1:] or GROUPS:
     group, _, part = choice.partition(".")

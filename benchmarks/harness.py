@@ -41,6 +41,12 @@ def seconds(function, *arguments):
     return time.perf_counter() - started
 
 
+def timed(function):
+    started = time.perf_counter()
+    result = function()
+    return time.perf_counter() - started, result
+
+
 def median_seconds(function, repeats=5):
     return statistics.median(seconds(function) for _ in range(repeats))
 

@@ -12,8 +12,9 @@ import pgmstudio as pgm
 from benchmarks.harness import seconds, table
 from benchmarks.jobs import read
 from pgmstudio.engine.data.table import Table
+from pgmstudio.engine.temporal.linear.influence import InfluenceSettings, infer_influences
 from pgmstudio.engine.temporal.sequences import SPACE, from_strings
-from tests.support.series import auroc, planted_influences
+from tests.support.series import auroc, planted_influences, sureness
 
 warnings.simplefilter("ignore", pgm.StudioWarning)
 
@@ -103,14 +104,14 @@ def promoters():
 
 def tcell():
     rows, started = read("tcell/expression"), time.perf_counter()
-    found = pgm.network(rows, group="replicate", time="time")
+    found = pgm.network(rows, method="state-space", group="replicate", time="time")
     spent = time.perf_counter() - started
     series = np.column_stack([rows.column(n).numbers for n in found.names]).reshape(44, 10, -1)
     ours, theirs = [], []
     for fold in range(4):
         held = np.arange(44) % 4 == fold
-        part = rows.take(np.flatnonzero(np.repeat(~held, 10)))
-        fitted = pgm.network(part, group="replicate", time="time", bootstrap=10)
+        steps, first = np.vstack(series[~held]), 10 * np.arange((~held).sum() + 1)
+        fitted = infer_influences(found.names, steps, first, InfluenceSettings(10), pgm.Monitor())
         ours += [(fitted.predict(own) - own)[1:] for own in series[held]]
         for gene in series.transpose(2, 0, 1):
             line = np.polyfit(gene[~held, :-1].ravel(), gene[~held, 1:].ravel(), 1)
@@ -120,16 +121,16 @@ def tcell():
     table(
         "The T-cell network, 200 resamples",
         header,
-        [(spent, len(found.model.states), len(found.edges), *errors)],
+        [(spent, int(found.frame.settings["dimension"]), len(found.edges), *errors)],
     )
 
 
 def planted():
     def measured(seed):
         rows, truth = planted_influences(seed)
-        found = pgm.network(rows)
+        found = pgm.network(rows, method="state-space")
         right = [truth[int(e.target[1:]), int(e.source[1:])] * e.weight > 0 for e in found.edges]
-        return seed, auroc(np.abs(found.weights) / found.errors, truth), len(right), int(sum(right))
+        return seed, auroc(sureness(found), truth), len(right), int(sum(right))
 
     header = ["Seed", "AUROC", "Edges", "Planted, with that sign"]
     table("Planted influences: 58 genes, 44 replicates, 10 steps", header, map(measured, range(3)))

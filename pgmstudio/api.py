@@ -7,6 +7,9 @@ from typing import Any, TypeVar, cast
 from pgmstudio.engine import formats
 from pgmstudio.engine.analysis.conversion import decomposition, moralise, to_bayesian, triangulate
 from pgmstudio.engine.analysis.pictures import picture
+from pgmstudio.engine.connectivity.glasso import condition, precision_matrix
+from pgmstudio.engine.connectivity.graphs import Connectivity
+from pgmstudio.engine.connectivity.inferring import edge_curves
 from pgmstudio.engine.core.bundled import SAMPLES
 from pgmstudio.engine.core.errors import (
     Cancelled,
@@ -20,6 +23,7 @@ from pgmstudio.engine.core.files import PathLike
 from pgmstudio.engine.core.monitor import UNWATCHED, Monitor
 from pgmstudio.engine.data import reader
 from pgmstudio.engine.data.options import ImportOptions
+from pgmstudio.engine.data.ordering import SequenceOptions
 from pgmstudio.engine.data.table import Table
 from pgmstudio.engine.data.writer import write_table
 from pgmstudio.engine.inference.answer import Answer, Explanations, ImpossibleEvidenceError, Joint
@@ -54,20 +58,20 @@ from pgmstudio.engine.model.network import (
     MarkovNetwork,
     Network,
 )
+from pgmstudio.engine.model.standalone import Model, problems
 from pgmstudio.engine.model.templates import segmentation
 from pgmstudio.engine.model.variable import Variable, continuous_variable, interval_variable
 from pgmstudio.engine.temporal import following
-from pgmstudio.engine.temporal.base import Model, problems
 from pgmstudio.engine.temporal.dynamic import learning as dynamic
 from pgmstudio.engine.temporal.dynamic.unrolling import unroll
 from pgmstudio.engine.temporal.hidden import classifier as by_class
 from pgmstudio.engine.temporal.hidden import fitting as hidden
 from pgmstudio.engine.temporal.hidden.model import HiddenMarkovModel, hidden_markov
 from pgmstudio.engine.temporal.linear import fitting as linear
-from pgmstudio.engine.temporal.linear import influence
 from pgmstudio.engine.temporal.linear.model import StateSpaceModel, state_space
-from pgmstudio.engine.temporal.sequences import SequenceOptions, from_values
+from pgmstudio.engine.temporal.sequences import from_values
 from pgmstudio.engine.temporal.tracks import Track
+from pgmstudio.methods import networks
 
 __all__ = [
     "SAMPLES",
@@ -78,6 +82,7 @@ __all__ = [
     "CaseReader",
     "ChainGraph",
     "CompiledModel",
+    "Connectivity",
     "CycleError",
     "DeterministicCPD",
     "Do",
@@ -112,8 +117,10 @@ __all__ = [
     "compare_cases",
     "compare_networks",
     "compile",
+    "condition",
     "continuous_variable",
     "decomposition",
+    "edge_curves",
     "edits",
     "evaluate",
     "fit",
@@ -129,6 +136,7 @@ __all__ = [
     "moralise",
     "network",
     "picture",
+    "precision_matrix",
     "predict",
     "problems",
     "rank_by_surprise",
@@ -148,6 +156,7 @@ __all__ = [
     "triangulate",
     "unroll",
     "validate",
+    "view",
     "write_evidence",
     "write_table",
 ]
@@ -368,6 +377,25 @@ def classify_sequences(
     return by_class.classify_sequences(table, chosen, monitor)
 
 
-def network(table: Table, *, monitor: Monitor = UNWATCHED, **options: Any) -> influence.Influences:
-    """Signed influences among replicated time series."""
-    return influence.infer_influences(table, influence.InfluenceOptions.checked(**options), monitor)
+def network(
+    table: Table,
+    *,
+    groups: Table | None = None,
+    coordinates: Table | None = None,
+    monitor: Monitor = UNWATCHED,
+    **options: Any,
+) -> Connectivity:
+    """A graph among the table's channels. Its ``notes`` say what was left out."""
+    chosen = networks.NetworkOptions.checked(**options)
+    return networks.infer_network(table, groups, coordinates, chosen, monitor)
+
+
+def view(
+    found: Connectivity,
+    groups: Table | None = None,
+    coordinates: Table | None = None,
+    **options: Any,
+) -> Connectivity:
+    """The same network at another ``frame``, ``q`` or ``threshold``, ``average`` or ``merged``."""
+    chosen = networks.EdgeOptions.checked(**options)
+    return networks.viewed(networks.annotated(found, groups, coordinates, chosen.group_by), chosen)

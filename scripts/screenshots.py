@@ -44,6 +44,11 @@ def follow(live):
         QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
 
 
+def answered(asker):
+    while asker.busy:
+        QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
+
+
 def save(window, name, widget=None):
     settle(window)
     (widget or window).grab().save(str(FOLDER / f"{name}.png"))
@@ -126,8 +131,24 @@ def take(window):
     panel.inputs["message"].setPlainText(
         "My parcel is late, and the box that did come was damaged."
     )
-    panel.pause.timeout.emit()
+    answered(panel.asker)
     save(window, "classify")
+
+    recording, electrodes = (
+        pgm.read_table(pgm.SAMPLES / f"{n}.csv") for n in ("recording", "electrodes")
+    )
+    found = pgm.network(
+        recording,
+        method="granger",
+        q=0.01,
+        groups=electrodes,
+        group_by="region",
+        coordinates=electrodes,
+    )
+    show(window, found, "recording.json")
+    window.page.pick(found.index("O1"), found.index("P3"))
+    answered(window.page.edge.asker)
+    save(window, "signals")
 
     crop = sample("crop")
     show(window, edits.set_finding(crop, "Price", 215), "crop.json", "Price")

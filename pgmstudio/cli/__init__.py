@@ -33,4 +33,5 @@ COMMANDS = (
     "track",
     "unroll",
     "network",
+    "edges",
 )

@@ -16,7 +16,7 @@ from pgmstudio.engine.core.wording import listing, quoted
 from pgmstudio.engine.data.options import ImportOptions
 from pgmstudio.engine.data.table import KINDS
 from pgmstudio.engine.model.network import Network
-from pgmstudio.engine.temporal.base import Model, as_network
+from pgmstudio.engine.model.standalone import Model, as_network
 
 if TYPE_CHECKING:
     from pgmstudio.engine.data.table import Table

@@ -13,6 +13,7 @@ from pgmstudio.cli.terminal import progress
 from pgmstudio.engine import formats
 from pgmstudio.engine.core.errors import FileError, StudioError
 from pgmstudio.engine.core.files import extension
+from pgmstudio.engine.core.wording import listing
 from pgmstudio.engine.data.options import ImportOptions
 from pgmstudio.engine.data.reader import read_table
 from pgmstudio.engine.data.writer import table_chunks, write_table
@@ -31,9 +32,11 @@ def register(add: Callable[[str, str], arguments.Parser]) -> None:
             arguments.add_model(parser)
         if "table" in method.needs:
             arguments.add_table(parser, for_model="model" in method.needs)
-        if "items" in method.needs:
-            text = "a table of the items' titles and features"
-            parser.add_argument("--items", type=Path, metavar="TABLE", help=text)
+        for other in method.others:
+            flag, form = (
+                (other.name, other.name.upper()) if other.required else (f"--{other.name}", "TABLE")
+            )
+            parser.add_argument(flag, type=Path, metavar=form, help=f"a table of {other.holds}")
         if method.side_table:
             text = f"write the {method.side_table} here"
             parser.add_argument(
@@ -45,8 +48,11 @@ def register(add: Callable[[str, str], arguments.Parser]) -> None:
                 "--output",
                 type=Path,
                 metavar="FILE",
-                required=method.output == "model" and method.needs[:1] != ("table",),
-                help=_OUTPUT_HELP[method.output],
+                required=method.output == "model"
+                and method.needs[:1] != ("table",)
+                and not method.self_describing,
+                help=_OUTPUT_HELP[method.output]
+                + f" ({listing(method.writes, last='or')})" * bool(method.writes),
             )
         arguments.add_options(parser, method.options, "method")
         if hasattr(method.options, "start"):
@@ -59,17 +65,19 @@ def _check_output(method: Method, parsed: Namespace) -> None:
     """Find out before the work, not after it, that the result could not be kept."""
     if parsed.output is None and method.output == "table" and parsed.json:
         raise StudioError("With --json, give -o FILE for the table.")
-    if parsed.output and method.output == "model":
+    if parsed.output and method.writes and extension(parsed.output) not in method.writes:
+        only = "Only a JSON file can hold this kind of model."
+        kinds = f"The output's name must end in {listing(method.writes, last='or')}."
+        raise StudioError(kinds if method.writes[1:] else only)
+    if parsed.output and method.output == "model" and not method.writes:
         formats.format_of(parsed.output)
-        if method.makes_temporal and extension(parsed.output) != ".json":
-            raise StudioError("Only a JSON file can hold a model of time.")
     side = getattr(parsed, "side", None)
     if side and parsed.output and side.resolve() == parsed.output.resolve():
         raise StudioError(f"The model and the {method.side_table} need a file each.")
     for path, kind in ((parsed.output, method.output), (side, "table")):
         if path and not path.parent.is_dir():
             raise FileError("there is no such folder.", source=str(path.parent))
-        for need in method.needs:
+        for need in method.inputs:
             if path and getattr(parsed, need) and (need, kind) != ("model", "model"):
                 arguments.refuse_to_overwrite(path, getattr(parsed, need))
 
@@ -88,8 +96,9 @@ def _run(method: Method, parsed: Namespace) -> Result:
             inputs["model"] = arguments.load_any_model(parsed.model)
         if "table" in method.needs:
             inputs["table"] = arguments.load_table(parsed, monitor)
-        if getattr(parsed, "items", None):
-            inputs["items"] = read_table(parsed.items, ImportOptions(), monitor)
+        for other in method.others:
+            if path := getattr(parsed, other.name):
+                inputs[other.name] = read_table(path, ImportOptions(), monitor)
         result = method.call(inputs, options, monitor)
     for made in result.of_kind(ModelBlock):
         if parsed.output:

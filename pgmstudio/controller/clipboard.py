@@ -9,7 +9,7 @@ from pgmstudio.engine.formats.json_format import read_json, write_json
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.diagram import Point
 from pgmstudio.engine.model.network import Network
-from pgmstudio.engine.temporal.base import as_network
+from pgmstudio.engine.model.standalone import as_network
 
 MIME_TYPE = "application/x-pgmstudio-fragment"
 

@@ -9,13 +9,13 @@ from typing import Any, Concatenate, ParamSpec
 from PySide6.QtCore import Signal
 
 from pgmstudio.controller.beliefs import Request
-from pgmstudio.controller.editable import Editable, Step, TimeDocument
+from pgmstudio.controller.editable import Editable, StandaloneDocument, Step
 from pgmstudio.controller.live import LiveInference
 from pgmstudio.controller.preferences import Preferences
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.model.network import Network
 from pgmstudio.engine.model.problems import Problem, problems
-from pgmstudio.engine.temporal.base import Model
+from pgmstudio.engine.model.standalone import Model
 
 _Arguments = ParamSpec("_Arguments")
 
@@ -136,4 +136,4 @@ class Document(Editable):
 def document_for(model: Model, name: str, path: Path | None = None, saved: bool = True) -> Editable:
     if isinstance(model, Network):
         return Document(model, name, path, saved)
-    return TimeDocument(model, name, path, saved)
+    return StandaloneDocument(model, name, path, saved)

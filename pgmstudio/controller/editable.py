@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from pgmstudio.engine import formats
-from pgmstudio.engine.temporal.base import Model, TimeModel
+from pgmstudio.engine.model.standalone import Model, Standalone
 
 #: A file's time of change and size; ``None`` if it is not there.
 Stamp = tuple[int, ...] | None
@@ -27,9 +27,24 @@ def stamp_of(path: Path | None) -> Stamp:
 class Step(QUndoCommand):
     """The one undo command: show the model before, or the model after."""
 
-    def __init__(self, title: str, before: Callable[[], None], after: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        title: str,
+        before: Callable[[], None],
+        after: Callable[[], None],
+        merges: bool = False,
+    ) -> None:
         super().__init__(title)
-        self._before, self._after = before, after
+        self._before, self._after, self._merges = before, after, merges
+
+    def id(self) -> int:
+        return 0 if self._merges else -1
+
+    def mergeWith(self, other: QUndoCommand) -> bool:
+        if not isinstance(other, Step) or other.text() != self.text():
+            return False
+        self._after = other._after
+        return True
 
     def undo(self) -> None:
         self._before()
@@ -81,16 +96,17 @@ class Editable(QObject):
         self.history.clear()
 
 
-class TimeDocument(Editable):
-    """A model of time that is not a network, and so has no canvas."""
+class StandaloneDocument(Editable):
+    """A model that is not a network, and so has no canvas."""
 
-    model: TimeModel
+    model: Standalone
 
-    def apply(self, title: str, model: TimeModel) -> None:
+    def apply(self, title: str, model: Standalone, merges: bool = False) -> None:
+        """A step that ``merges`` joins one of the same title just before it."""
         if model != self.model:
             before, after = (partial(self._show, own) for own in (self.model, model))
-            self.history.push(Step(title, before, after))
+            self.history.push(Step(title, before, after, merges))
 
-    def _show(self, model: TimeModel) -> None:
+    def _show(self, model: Standalone) -> None:
         self.model = model
         self.changed.emit()

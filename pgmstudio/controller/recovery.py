@@ -24,7 +24,7 @@ from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.files import write_atomically
 from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.model.network import BayesianNetwork
-from pgmstudio.engine.temporal.base import Model
+from pgmstudio.engine.model.standalone import Model
 
 INTERVAL_MS = 2000
 

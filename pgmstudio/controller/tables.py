@@ -85,3 +85,10 @@ def read(path: Path, options: ImportOptions, monitor: Monitor) -> Reading:
         if not path.is_file():
             raise
         return Reading(options, Table(()), str(error))
+
+
+def table_at(path: Path, monitor: Monitor) -> Table:
+    reading = read(path, remembered_options(path), monitor)
+    if reading.error:
+        raise StudioError(reading.error)
+    return reading.table

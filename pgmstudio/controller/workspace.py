@@ -1,6 +1,6 @@
 """Everything that is open, and the jobs that open more."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -28,7 +28,7 @@ from pgmstudio.engine.inference.options import QueryOptions
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.edits import free_name
 from pgmstudio.engine.model.network import BayesianNetwork, Network
-from pgmstudio.engine.temporal.base import Model
+from pgmstudio.engine.model.standalone import Model
 from pgmstudio.methods.method import Method
 from pgmstudio.methods.results import (
     Block,
@@ -197,22 +197,48 @@ class Workspace(QObject):
         options: Options,
         document: Editable | None = None,
         table: OpenTable | None = None,
-        items: OpenTable | None = None,
+        others: Mapping[str, OpenTable | Path | None] | None = None,
     ) -> Job:
         model = document.model if document else None
-        inputs: dict[str, Any] = {
-            "model": model,
-            "table": table and table.table,
-            "items": items and items.table,
-        }
+        given: dict[str, Any] = {"model": model, "table": table, **(others or {})}
+        given = {k: v.table if isinstance(v, OpenTable) else v for k, v in given.items()}
+
+        def work(monitor: Monitor) -> Result:
+            inputs = {
+                k: tables.table_at(v, monitor) if isinstance(v, Path) else v
+                for k, v in given.items()
+            }
+            return _laid_out(method.call(inputs, options, monitor), monitor)
+
         source = table or document
         job = self.jobs.submit(
             f"{method.title}: {source.name}" if source else method.title,
-            lambda monitor: _laid_out(method.call(inputs, options, monitor), monitor),
+            work,
             partial(self._deliver, method, document, model),
         )
         job.can_stop = method.can_stop
         return job
+
+    def revise(
+        self, document: Editable, title: str, change: Callable[[Any, Monitor], Model]
+    ) -> Job:
+        """A long edit. If the model is edited meanwhile, the result opens in a tab of its own."""
+        before = document.model
+
+        def deliver(model: Model) -> None:
+            if document in self.items and document.model is before:
+                document.apply(title, model)
+                self.present(document)
+            else:
+                self.present(
+                    document_for(model, self._free_name(plain_name(document.name)), saved=False)
+                )
+
+        return self.jobs.submit(
+            f"{title}: {document.name}",
+            lambda monitor: layout.placed(change(before, monitor), monitor),
+            deliver,
+        )
 
     def open_network(self, name: str, make: Callable[[], Network]) -> Job:
         return self.jobs.submit(
@@ -287,6 +313,8 @@ class Workspace(QObject):
         started_from: Model | None,
         result: Result,
     ) -> None:
+        if method.self_describing:
+            result = Result(result.of_kind(ModelBlock))
         notes = [] if method.guided else result.of_kind(NoteBlock)
         report = OpenResult(result, self._free_name(method.title))
         if any(not isinstance(b, ModelBlock | DataBlock | NoteBlock) for b in result.blocks):
@@ -327,7 +355,7 @@ def _refitted(present: Model, started_from: Model | None, made: Model) -> Model 
 def _read_model(path: Path, monitor: Monitor) -> Opened:
     opened = formats.open_model(path)
     if not isinstance(opened.model, Network):
-        return opened
+        return replace(opened, model=layout.placed(opened.model, monitor))
     model = layout.with_positions(opened.model, monitor)
     return replace(opened, model=model if extension(path) == ".json" else layout.spread_out(model))
 
@@ -338,8 +366,8 @@ def _read_table(path: Path, monitor: Monitor) -> Reading:
 
 def _laid_out(result: Result, monitor: Monitor) -> Result:
     blocks = [
-        replace(b, model=layout.with_positions(b.model, monitor))
-        if isinstance(b, ModelBlock | GraphBlock) and isinstance(b.model, Network)
+        replace(b, model=layout.placed(b.model, monitor))  # type: ignore[arg-type]
+        if isinstance(b, ModelBlock | GraphBlock)
         else b
         for b in result.blocks
     ]

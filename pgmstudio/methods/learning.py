@@ -11,7 +11,7 @@ from pgmstudio.engine.learning.em import Trace
 from pgmstudio.engine.learning.fitted import Fitted
 from pgmstudio.engine.learning.parameters import fit_parameters
 from pgmstudio.engine.model.network import Network
-from pgmstudio.engine.temporal.base import Model
+from pgmstudio.engine.model.standalone import Model
 from pgmstudio.engine.temporal.following import AnyFitOptions, AnySampleOptions, refit, simulate
 from pgmstudio.methods.method import Method
 from pgmstudio.methods.results import (

@@ -8,8 +8,25 @@ from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.core.options import Options
 from pgmstudio.engine.model.network import Network
-from pgmstudio.engine.temporal.base import Model, is_temporal
+from pgmstudio.engine.model.standalone import Model
+from pgmstudio.engine.temporal.base import is_temporal
 from pgmstudio.methods.results import Result
+
+_TAKES: dict[str, tuple[str, Callable[[Model], bool]]] = {
+    "networks": ("a network", lambda model: isinstance(model, Network)),
+    "temporal": ("a model of time", is_temporal),
+    "all": ("a network or a model of time", lambda m: isinstance(m, Network) or is_temporal(m)),
+    "connectivity": ("a network of channels", lambda model: model.kind == "connectivity"),
+}
+
+
+@dataclass(frozen=True)
+class OtherTable:
+    """A further table: a positional argument if it is ``required``, and otherwise a flag."""
+
+    name: str
+    holds: str
+    required: bool = False
 
 
 @dataclass(frozen=True)
@@ -21,9 +38,8 @@ class Method:
     #: The button that starts it.
     verb: str
     summary: str
-    #: The inputs that ``run`` takes, in order, before the options and the monitor.
-    #: ``items`` is a second table, or ``None``.
-    needs: tuple[Literal["model", "table", "items"], ...]
+    #: ``run`` takes these, then each of ``others`` or ``None``, the options and the monitor.
+    needs: tuple[Literal["model", "table"], ...]
     options: type[Options]
     run: Callable[..., Result]
     #: What ``-o`` writes.
@@ -35,15 +51,22 @@ class Method:
     #: Its report, and not its model, is what the user should see first.
     guided: bool = False
     #: The models that it takes. Dynamic networks are both networks and temporal.
-    models: Literal["networks", "temporal", "all"] = "networks"
-    makes_temporal: bool = False
+    models: Literal["networks", "temporal", "all", "connectivity"] = "networks"
+    others: tuple[OtherTable, ...] = ()
+    #: The extensions that ``-o`` takes, if not those of all model files.
+    writes: tuple[str, ...] = ()
+    #: Its model's own tab shows all that the report says.
+    self_describing: bool = False
+
+    @property
+    def inputs(self) -> list[str]:
+        return [*self.needs, *(other.name for other in self.others)]
 
     def takes(self, model: Model) -> bool:
-        fits = {"networks": isinstance(model, Network), "temporal": is_temporal(model), "all": True}
-        return fits[self.models]
+        return _TAKES[self.models][1](model)
 
     def call(self, inputs: dict[str, Any], options: Options, monitor: Monitor) -> Result:
         if (model := inputs.get("model")) is not None and not self.takes(model):
-            needed = "a network" if self.models == "networks" else "a model of time"
+            needed = _TAKES[self.models][0]
             raise StudioError(f"{self.command} needs {needed}, not a {model.title}.")
-        return self.run(*(inputs.get(need) for need in self.needs), options, monitor)
+        return self.run(*map(inputs.get, self.inputs), options, monitor)

@@ -14,7 +14,7 @@ from pgmstudio.engine.learning.mixtures.traits import Trait
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.network import Network
 from pgmstudio.methods.learning import choice_block
-from pgmstudio.methods.method import Method
+from pgmstudio.methods.method import Method, OtherTable
 from pgmstudio.methods.results import (
     Cell,
     DataBlock,
@@ -152,7 +152,8 @@ RECOMMEND = Method(
     title="Recommend",
     verb="Train",
     summary="Learn from who likes what, to suggest what someone would like next.",
-    needs=("table", "items"),
+    needs=("table",),
+    others=(OtherTable("items", "the items' titles and features"),),
     options=RecommendOptions,
     run=_recommend,
     output="model",

@@ -12,7 +12,7 @@ from pgmstudio.engine.data.table import Table
 from pgmstudio.engine.data.writer import rows_as_text, separator_for
 from pgmstudio.engine.model.diagram import ArcMark
 from pgmstudio.engine.model.network import Network
-from pgmstudio.engine.temporal.base import Model
+from pgmstudio.engine.model.standalone import Model
 from pgmstudio.engine.temporal.tracks import Track
 
 Cell = str | int | float | None
@@ -101,8 +101,6 @@ class GraphBlock:
     threshold: float = 0.0
     network_at: Callable[[float], Network] | None = None
     directed: bool = True
-    #: With these, a slider steps through confidence levels, and the marks' strengths are levels.
-    levels: Sequence[float] = ()
 
 
 @dataclass(frozen=True)

@@ -2,16 +2,19 @@
 
 import numpy as np
 
+from pgmstudio.engine.connectivity.graphs import Connectivity
 from pgmstudio.engine.core.numbers import shortest
 from pgmstudio.engine.core.wording import counted, listing
 from pgmstudio.engine.data.table import Column, Table
 from pgmstudio.engine.model.chains import Links
 from pgmstudio.engine.model.network import BayesianNetwork, MarkovNetwork, Network
-from pgmstudio.engine.temporal.base import Model, problems
+from pgmstudio.engine.model.standalone import Model, problems
 from pgmstudio.methods.results import Block, Cell, NoteBlock, Result, TableBlock, warnings
 
 
 def model_size(model: Model) -> str:
+    if isinstance(model, Connectivity):
+        return f"{counted(len(model.names), 'channel')}, {counted(len(model.edges), 'edge')}"
     if not isinstance(model, Network):
         return (
             f"{counted(len(model.variables), 'variable')}, {counted(model.parameters, 'parameter')}"
@@ -87,6 +90,8 @@ def describe_model(model: Model) -> Result:
             "potentials": [potential.variables for potential in model.potentials.values()],
             "cases": list(model.cases),
         }
+    elif isinstance(model, Connectivity):
+        summary["edges"] = [(edge.source, edge.target) for edge in model.edges]
     return Result(blocks, summary)
 
 

@@ -10,7 +10,7 @@ from pgmstudio.engine.core.wording import counted
 from pgmstudio.engine.data.table import Table
 from pgmstudio.engine.learning.em import Trace
 from pgmstudio.engine.model.network import Network
-from pgmstudio.engine.temporal.base import Model
+from pgmstudio.engine.model.standalone import Model
 from pgmstudio.engine.temporal.dynamic.learning import DynamicOptions, learn_dynamic
 from pgmstudio.engine.temporal.dynamic.unrolling import unroll
 from pgmstudio.engine.temporal.following import TrackOptions, track
@@ -207,7 +207,7 @@ HMM = Method(
     needs=("table",),
     options=HmmOptions,
     run=_hmm,
-    makes_temporal=True,
+    writes=(".json",),
     output="model",
     guided=True,
 )
@@ -219,7 +219,7 @@ STATE_SPACE = Method(
     needs=("table",),
     options=StateSpaceOptions,
     run=_state_space,
-    makes_temporal=True,
+    writes=(".json",),
     output="model",
     guided=True,
 )
@@ -231,7 +231,7 @@ LEARN_DYNAMIC = Method(
     needs=("table",),
     options=DynamicOptions,
     run=_learn_dynamic,
-    makes_temporal=True,
+    writes=(".json",),
     output="model",
 )
 CLASSIFY_SEQUENCES = Method(
@@ -242,7 +242,7 @@ CLASSIFY_SEQUENCES = Method(
     needs=("table",),
     options=SequenceClassOptions,
     run=_classify,
-    makes_temporal=True,
+    writes=(".json",),
     output="model",
     guided=True,
 )

@@ -5,13 +5,13 @@ from typing import Annotated
 from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.core.options import Options, option
 from pgmstudio.engine.core.wording import counted
+from pgmstudio.engine.data.ordering import SequenceOptions
 from pgmstudio.engine.data.table import Table
 from pgmstudio.engine.learning import prediction, validation
 from pgmstudio.engine.learning.classifying.options import EvaluateOptions
 from pgmstudio.engine.model.network import Network
-from pgmstudio.engine.temporal.base import Model
+from pgmstudio.engine.model.standalone import Model
 from pgmstudio.engine.temporal.following import predict_any
-from pgmstudio.engine.temporal.sequences import SequenceOptions
 from pgmstudio.methods.method import Method
 from pgmstudio.methods.results import (
     Block,

@@ -27,16 +27,28 @@ class OptionsForm(QWidget, Generic[_Options]):
 
     edited = Signal()
 
-    def __init__(self, values: _Options, folds: bool = True) -> None:
+    def __init__(
+        self,
+        values: _Options,
+        folds: bool = True,
+        without: Sequence[str] = (),
+        resizes: bool = True,
+    ) -> None:
+        """It ``resizes`` its window when it unfolds."""
         super().__init__()
+        self._resizes = resizes
         self._kind = type(values)
         self.inputs: dict[str, QWidget] = {}
         self.main, folded = QFormLayout(), QFormLayout()
         folded.setContentsMargins(0, 0, 0, 0)
         #: Lists of names have editors of their own.
-        self._fields = [field for field in option_fields(self._kind) if not field.joiner]
+        self._fields = [
+            field
+            for field in option_fields(self._kind)
+            if not field.joiner and field.name not in without
+        ]
         for field in self._fields:
-            widget = self.inputs[field.name] = self._input(field, getattr(values, field.name))
+            widget = self.inputs[field.name] = self._input(field)
             widget.setToolTip(tooltip(field.description))
             (self.main if field.main or not folds else folded).addRow(field.title, widget)
         self._folded = holder(folded)
@@ -47,11 +59,27 @@ class OptionsForm(QWidget, Generic[_Options]):
             self.more.hide()
         self._folded_rows = folded
         self.edited.connect(self._show_relevant)
-        self._show_relevant()
+        self.show_values(values)
 
     def values(self, **others: Any) -> _Options:
         """Raises ``StudioError`` for a value that is out of bounds."""
-        return self._kind.checked(**{f.name: self._value(f) for f in self._fields}, **others)
+        own = {f.name: self._value(f) for f in self._fields if self._is_relevant(f)}
+        return self._kind.checked(**own, **others)
+
+    def show_values(self, values: _Options) -> None:
+        self.blockSignals(True)
+        for field in self._fields:
+            widget, value = self.inputs[field.name], getattr(values, field.name)
+            if isinstance(widget, QComboBox):
+                widget.setCurrentText(value)
+            elif isinstance(widget, QCheckBox):
+                widget.setChecked(value)
+            elif isinstance(widget, QLineEdit):
+                text = shortest(value) if field.kind is float else str(value)
+                widget.setText("" if field.automatic and not value else text)
+                widget.setCursorPosition(0)
+        self.blockSignals(False)
+        self._show_relevant()
 
     def offer(self, source: str, names: Sequence[str], usual: str = "") -> None:
         """List names in the fields that take one from this source; see :func:`option`."""
@@ -62,32 +90,32 @@ class OptionsForm(QWidget, Generic[_Options]):
                 choice.addItems(names)
                 choice.setCurrentIndex(names.index(typed) if typed in names else -1)
 
-    def _show_relevant(self) -> None:
-        if isinstance(method := self.inputs.get("method"), QComboBox):
-            for field in (field for field in self._fields if field.when):
-                shown = method.currentText() in field.when.split()
-                rows = self.main if field.main else self._folded_rows
-                rows.setRowVisible(self.inputs[field.name], shown)
+    def _is_relevant(self, field: OptionField) -> bool:
+        method = self.inputs.get("method")
+        if not field.when or not isinstance(method, QComboBox):
+            return True
+        return method.currentText() in field.when.split()
 
-    def _input(self, field: OptionField, value: Any) -> QWidget:
+    def _show_relevant(self) -> None:
+        for field in (field for field in self._fields if field.when):
+            rows = (
+                self.main if self.main.indexOf(self.inputs[field.name]) >= 0 else self._folded_rows
+            )
+            rows.setRowVisible(self.inputs[field.name], self._is_relevant(field))
+
+    def _input(self, field: OptionField) -> QWidget:
         if field.choices:
             choice = QComboBox()
             choice.addItems(field.choices)
-            choice.setCurrentText(value)
             choice.currentIndexChanged.connect(self.edited)
             return choice
         if field.names:
-            return searchable_choice([value])
+            return searchable_choice([])
         if field.kind is bool:
             box = QCheckBox()
-            box.setChecked(value)
             box.toggled.connect(self.edited)
             return box
-        line = QLineEdit(shortest(value) if field.kind is float else str(value))
-        if field.automatic:
-            line.setPlaceholderText("automatic")
-            line.setText(line.text() if value else "")
-        line.setCursorPosition(0)
+        line = QLineEdit(placeholderText=field.automatic)
         line.editingFinished.connect(self.edited)
         return line
 
@@ -98,7 +126,7 @@ class OptionsForm(QWidget, Generic[_Options]):
         if isinstance(widget, QCheckBox):
             return widget.isChecked()
         assert isinstance(widget, QLineEdit)
-        text = widget.text().strip() or "0" * field.automatic
+        text = widget.text().strip() or "0" * bool(field.automatic)
         if field.kind is int:
             return "".join(text.replace(",", "").split())
         number = typed_number(text) if field.kind is float else None
@@ -107,6 +135,8 @@ class OptionsForm(QWidget, Generic[_Options]):
     def _unfold(self) -> None:
         self._folded.setVisible(self._folded.isHidden())
         self.more.setIcon(icon("chevron-right" if self._folded.isHidden() else "chevron-down"))
+        if not self._resizes:
+            return
         for widget in (self, self.window()):
             if layout := widget.layout():
                 layout.activate()

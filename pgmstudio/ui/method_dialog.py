@@ -1,5 +1,7 @@
 """The dialog that starts any method of the catalogue."""
 
+from pathlib import Path
+
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from pgmstudio.controller.editable import Editable
@@ -8,10 +10,11 @@ from pgmstudio.controller.workspace import Item, Workspace
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.options import Groups, option_fields
 from pgmstudio.engine.model.network import Network
-from pgmstudio.engine.temporal.base import Model
+from pgmstudio.engine.model.standalone import Model
 from pgmstudio.methods.method import Method
 from pgmstudio.ui.data.knowledge_dialog import KnowledgeDialog, knowledge_summary
 from pgmstudio.ui.data.matching_dialog import MatchingDialog, matching_summary
+from pgmstudio.ui.data.table_choice import TableChoice
 from pgmstudio.ui.forms import OptionsForm
 from pgmstudio.ui.prompts import Dialog
 from pgmstudio.ui.widgets import STRETCH, button, label, row
@@ -46,11 +49,19 @@ class MethodDialog(Dialog):
             choice = self._choices[need] = QComboBox()
             choice.addItems([item.name for item in items])
             choice.setCurrentIndex(items.index(current) if current in items else len(items) - 1)
-            if need == "items":
-                choice.addItem("(no table of titles and features)")
-                choice.setCurrentIndex(len(items))
             self.form.main.insertRow(position, need.capitalize(), choice)
             choice.currentIndexChanged.connect(self._inputs_changed)
+        self.others = {
+            other.name: TableChoice(other, self._tables, self._start_folder)
+            for other in method.others
+        }
+        for position, other in enumerate(method.others, len(method.needs)):
+            rows = self.form.main
+            rows.insertRow(
+                position if other.required else rows.rowCount(),
+                other.name.capitalize(),
+                self.others[other.name],
+            )
         self.matching = label(role="muted")
         if method.needs == ("model", "table"):
             self.form.main.insertRow(
@@ -111,5 +122,9 @@ class MethodDialog(Dialog):
                 and not getattr(options, field.name)
             ):
                 raise StudioError(f"Choose the {field.title.lower()}.")
-        at = self._choices["items"].currentIndex() if "items" in self._choices else -1
-        self._workspace.run(self._method, options, *self._inputs(), [*self._tables, None][at])
+        others = {name: choice.chosen() for name, choice in self.others.items()}
+        self._workspace.run(self._method, options, *self._inputs(), others)
+
+    def _start_folder(self) -> Path:
+        item = self._inputs()[1]
+        return item.source.parent if item and item.source else Path.cwd()

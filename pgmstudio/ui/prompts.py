@@ -10,6 +10,9 @@ from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.files import extension
 from pgmstudio.ui.widgets import STRETCH, button, column, label, row
 
+TABLE_PATTERNS = "*.csv *.tsv *.txt *.data *.xlsx *.xls *.ods *.parquet *.fasta *.fa *.gz"
+TABLE_FILTERS = (f"Tables ({TABLE_PATTERNS})", "All files (*)")
+
 
 def ask(parent: QWidget, text: str, detail: str, choices: Sequence[str]) -> str | None:
     """The choice made, or ``None`` for Cancel. The first choice is the default."""

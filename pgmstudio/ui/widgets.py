@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
     QLabel,
     QLayout,
     QPushButton,
+    QScrollArea,
     QToolBar,
     QToolButton,
     QVBoxLayout,
@@ -186,3 +187,10 @@ def inline_toolbar() -> QToolBar:
     toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
     toolbar.setStyleSheet("QToolBar { border: none; padding: 0; spacing: 0; }")
     return toolbar
+
+
+def scrolling(layout: QLayout) -> QWidget:
+    area = QScrollArea(widgetResizable=True)
+    area.setFrameShape(QScrollArea.Shape.NoFrame)
+    area.setWidget(holder(layout))
+    return area

@@ -9,7 +9,7 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplicat
 from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QTabBar, QTabWidget
 
 from pgmstudio.controller.document import Document, Selection
-from pgmstudio.controller.editable import Editable, TimeDocument, stamp_of
+from pgmstudio.controller.editable import Editable, StandaloneDocument, stamp_of
 from pgmstudio.controller.tables import OpenTable
 from pgmstudio.controller.workspace import Item, OpenResult, Workspace
 from pgmstudio.engine.core.errors import StudioError
@@ -175,13 +175,10 @@ class Window(QMainWindow):
         if isinstance(item, OpenTable):
             item.changed.connect(self.refresh)
             return DataPage(item, self.commands.run, partial(self.workspace.reread, item))
-        if isinstance(item, TimeDocument):
-            # Late, since it brings in the plots.
-            from pgmstudio.ui.temporal.pages import page_for
-
+        if isinstance(item, StandaloneDocument):
             item.history.indexChanged.connect(self.refresh)
             item.retitled.connect(self.refresh)
-            return page_for(item, self.workspace.jobs, self._run_on_table)
+            return self._standalone_page(item)
         if isinstance(item, OpenResult):
             return ResultPage(item, partial(self.commands.run, "export_table"), self.workspace)
         assert isinstance(item, Document)
@@ -198,6 +195,16 @@ class Window(QMainWindow):
         ):
             signal.connect(self.refresh)
         return page
+
+    def _standalone_page(self, document: StandaloneDocument) -> Page:
+        # Imported late, since they bring in the plots.
+        if document.model.kind == "connectivity":
+            from pgmstudio.ui.signals.page import SignalsPage
+
+            return SignalsPage(document, self.workspace, self.commands.run)
+        from pgmstudio.ui.temporal.pages import page_for
+
+        return page_for(document, self.workspace.jobs, self._run_on_table)
 
     def _run_on_table(self, command: str) -> None:
         if self.commands[command].isEnabled():

@@ -37,3 +37,11 @@ def planted_influences(seed, genes=58, replicates=44, steps=10, hidden=2):
 def auroc(scores, truth):
     off = ~np.eye(len(truth), dtype=bool)
     return float((scores[off & (truth != 0)][:, None] > scores[off & (truth == 0)]).mean())
+
+
+def sureness(found):
+    """Shape (targets, sources): each weight of a state-space network over its margin."""
+    frame, scores = found.frame, np.zeros((len(found.names),) * 2)
+    margins = frame.details["high"] - frame.weights
+    scores[frame.targets, frame.sources] = np.abs(frame.weights) / margins
+    return scores

@@ -9,7 +9,7 @@ from tests.support.qt import press_button, run_method
 
 def answers(studio):
     panel = studio.window.page.views.widget(0)
-    studio.qtbot.waitUntil(lambda: not panel.pause.isActive())
+    studio.qtbot.waitUntil(lambda: not panel.asker.busy)
     studio.settle()
     return panel, [table.cells.block.rows for table in panel.tables]
 

@@ -8,7 +8,6 @@ import pgmstudio as pgm
 from pgmstudio.controller.document import Selection
 from pgmstudio.controller.preferences import settings_folder
 from tests.support.qt import run_method
-from tests.support.series import planted_influences
 
 
 def followed(studio, live):
@@ -115,17 +114,6 @@ def test_learn_an_hmm_and_classify_sequences(studio, write):
     assert "accuracy 1.000" in studio.window.page.notes[1].text()
     run_method(studio, "predict", "Predict")
     assert studio.window.page.item.table.rows == 20
-
-
-def test_the_confidence_slider_thins_a_network(studio, tmp_path):
-    pgm.write_table(planted_influences(0, genes=8)[0], tmp_path / "genes.csv")
-    studio.open(tmp_path / "genes.csv")
-    run_method(studio, "network", "Infer")
-    panel = studio.window.page.views.widget(0)
-    assert set(panel.view.scene.arcs) == {row[:2] for row in studio.window.page.table.rows}
-    before = set(panel.view.scene.arcs)
-    panel.slider.setValue(0)
-    assert set(panel.view.scene.arcs) > before
 
 
 def test_a_dynamic_network_can_be_hidden_copied_and_viewed(studio):

@@ -22,7 +22,7 @@ def option(
     names: str = "",
     joiner: str = "",
     when: str = "",
-    automatic: bool = False,
+    automatic: bool | str = False,
     optional: bool = False,
     **bounds: Any,
 ) -> Meta:
@@ -31,15 +31,15 @@ def option(
     With ``names`` set to ``model``, ``table`` or ``columns``, it offers the model's variables, the
     columns that are learned from, or all of them.
     ``joiner`` stands between the names of a typed group. ``when`` lists the methods it applies to.
-    For an ``automatic`` number, 0 leaves the choice to the method, and the form says so. A
-    main name must be chosen, unless it is ``optional``.
+    For an ``automatic`` number, 0 leaves the choice to the method, and the form says so,
+    perhaps in other words. A main name must be chosen, unless it is ``optional``.
     """
     extra = {
         "main": main,
         "names": names,
         "joiner": joiner,
         "when": when,
-        "automatic": automatic,
+        "automatic": "automatic" if automatic is True else automatic or "",
         "optional": optional,
     }
     return Meta(title=title, description=description, extra=extra, **bounds)
@@ -62,7 +62,7 @@ class OptionField:
     names: str
     joiner: str
     when: str
-    automatic: bool
+    automatic: str
     optional: bool
 
     def checked(self, value: Any) -> Any:
@@ -102,6 +102,12 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def values(self) -> dict[str, Any]:
         return msgspec.structs.asdict(self)
+
+    @property
+    def changed(self) -> dict[str, Any]:
+        """The values that differ from the defaults."""
+        usual = {field.name: field.default for field in option_fields(type(self))}
+        return {name: value for name, value in self.values.items() if value != usual[name]}
 
     @classmethod
     def checked(cls, /, **values: Any) -> Self:

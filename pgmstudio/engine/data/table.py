@@ -236,3 +236,9 @@ def _check_weights(column: Column) -> None:
         )
     if not weights.any():
         raise StudioError(f"The weights in {column.name} are all 0.")
+
+
+def named_columns(table: Table, typed: str) -> list[str]:
+    whole = typed in {column.name for column in table.columns}
+    names = [typed] if whole else filter(None, map(str.strip, typed.split(",")))
+    return list(dict.fromkeys(table.column(name).name for name in names))

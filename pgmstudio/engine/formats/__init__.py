@@ -4,19 +4,20 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from pgmstudio.engine.core.errors import FileError, StudioError
+from pgmstudio.engine.core.errors import FileError, StudioError, TooLargeError
 from pgmstudio.engine.core.files import PathLike, extension, naming, read_bytes, write_atomically
-from pgmstudio.engine.core.wording import listing
+from pgmstudio.engine.core.wording import listing, size_in_bytes
 from pgmstudio.engine.formats import uai
 from pgmstudio.engine.formats.bif_reader import read_bif
 from pgmstudio.engine.formats.bif_writer import write_bif
+from pgmstudio.engine.formats.exports import exports_of
 from pgmstudio.engine.formats.json_format import read_json, write_json
 from pgmstudio.engine.formats.limits import MAX_FILE_BYTES
 from pgmstudio.engine.formats.losses import beside_the_tables
 from pgmstudio.engine.formats.opened import Opened
 from pgmstudio.engine.model.evidence import Evidence
 from pgmstudio.engine.model.network import Network
-from pgmstudio.engine.temporal.base import Model
+from pgmstudio.engine.model.standalone import Model
 
 
 @dataclass(frozen=True)
@@ -63,8 +64,16 @@ def losses_of(model: Model, path: PathLike) -> list[str]:
 
 def save_model(model: Model, path: PathLike) -> list[str]:
     """Write the file atomically, and return what it could not hold."""
+    if export := exports_of(model).get(extension(path)):
+        write_atomically(path, [export.write(model)])
+        return []
     losses = losses_of(model, path)
     content = format_of(path).write(model) if isinstance(model, Network) else write_json(model)
+    if len(content) > MAX_FILE_BYTES:
+        limit = size_in_bytes(MAX_FILE_BYTES)
+        raise TooLargeError(
+            f"The file would be over the limit of {limit}, and could not be opened."
+        )
     write_atomically(path, [content])
     return losses
 

@@ -14,7 +14,8 @@ from msgspec import Meta, Struct
 from pgmstudio.engine.core.errors import FileError, StudioError, unknown_name
 from pgmstudio.engine.core.files import decode
 from pgmstudio.engine.core.wording import quoted
-from pgmstudio.engine.formats import json_temporal, json_text
+from pgmstudio.engine.formats import json_connectivity, json_temporal, json_text
+from pgmstudio.engine.formats.json_base import Point, StoredModel, Strict
 from pgmstudio.engine.formats.json_cpds import (
     StoredCPD,
     StoredPotential,
@@ -31,17 +32,20 @@ from pgmstudio.engine.inference.options import QueryOptions
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.chains import CycleError
 from pgmstudio.engine.model.diagram import ArcMark, Diagram, Look, Note, View
-from pgmstudio.engine.model.edits.looks import COLOUR_PATTERN, MAX_COORDINATE
+from pgmstudio.engine.model.edits.looks import COLOUR_PATTERN
 from pgmstudio.engine.model.evidence import Do, Evidence, Finding, Likelihood, Not
 from pgmstudio.engine.model.network import KINDS, Network, Node, check_parent
+from pgmstudio.engine.model.standalone import Model
 from pgmstudio.engine.model.variable import Source, SourceKind, Variable
-from pgmstudio.engine.temporal.base import Model
 
 FORMAT = "pgmstudio"
 VERSION = 1
 
-_Coordinate = Annotated[float, Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
-_Point = tuple[_Coordinate, _Coordinate]
+#: For each kind of model that is not a network: its stored form, and the module that converts it.
+_STANDALONE: dict[str, tuple[type[StoredModel], Any]] = {
+    **{kind: (shape, json_temporal) for kind, shape in json_temporal.KINDS.items()},
+    "connectivity": (json_connectivity.Stored, json_connectivity),
+}
 
 
 class _Header(Struct):
@@ -50,11 +54,7 @@ class _Header(Struct):
     kind: str = ""
 
 
-class _Strict(Struct, forbid_unknown_fields=True, omit_defaults=True):
-    """An unknown key is refused, because saving again would lose it."""
-
-
-class _Finding(_Strict):
+class _Finding(Strict):
     excluded: tuple[str, ...] | None = msgspec.field(default=None, name="not")
     likelihood: dict[str, float] | None = None
     do: str | None = None
@@ -63,20 +63,20 @@ class _Finding(_Strict):
 _Evidence = dict[str, str | _Finding]
 
 
-class _Source(_Strict):
+class _Source(Strict):
     column: str
     kind: SourceKind
     key: str
 
 
-class _Variable(_Strict, kw_only=True):
+class _Variable(Strict, kw_only=True):
     name: str
     description: str = ""
     continuous: bool = False
     states: tuple[str, ...] = ()
     bounds: tuple[float | None, ...] = ()
     parents: tuple[str, ...] = ()
-    position: _Point | None = None
+    position: Point | None = None
     colour: Annotated[str, Meta(pattern=COLOUR_PATTERN)] = ""
     compact: bool = False
     hidden: bool = False
@@ -87,19 +87,19 @@ class _Variable(_Strict, kw_only=True):
     support: tuple[float, ...] = ()
 
 
-class _Note(_Strict):
+class _Note(Strict):
     text: str
-    position: _Point
+    position: Point
 
 
-class _Arc(_Strict):
+class _Arc(Strict):
     parent: str
     child: str
     undecided: bool = False
     confidence: Annotated[float, Meta(ge=0, le=1)] | None = None
 
 
-class _Network(_Strict, kw_only=True):
+class _Network(Strict, kw_only=True):
     format: str
     version: int
     kind: str
@@ -123,7 +123,8 @@ class _Network(_Strict, kw_only=True):
 def write_json(model: Model) -> bytes:
     if not isinstance(model, Network):
         head = {"format": FORMAT, "version": VERSION}
-        return json_text.readable(head | msgspec.to_builtins(json_temporal.store(model)))
+        own = _STANDALONE[model.kind][1].store(model)
+        return json_text.readable(head | msgspec.to_builtins(own))
     stored = _Network(
         format=FORMAT,
         version=VERSION,
@@ -195,8 +196,13 @@ def read_json(raw: bytes) -> Opened:
             f"it was saved in format version {header.version} by a newer PGM Studio; this one "
             f"reads up to version {VERSION}. Update PGM Studio to open it."
         )
-    if header.kind in json_temporal.KINDS:
-        return Opened(json_temporal.restore(_decode(text, json_temporal.KINDS[header.kind])))
+    if header.kind in _STANDALONE:
+        shape, module = _STANDALONE[header.kind]
+        stored = _decode(text, shape)
+        try:
+            return Opened(module.restore(stored))
+        except StudioError as error:
+            raise FileError(str(error)) from None
     if header.kind not in KINDS:
         cause = f"this PGM Studio does not know models of the kind {quoted(header.kind)}."
         raise FileError(cause, json_text.line_of(text, ["kind"]))

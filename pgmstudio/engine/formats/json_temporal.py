@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from msgspec import Struct
 
-from pgmstudio.engine.core.errors import FileError, StudioError, unknown_name
+from pgmstudio.engine.core.errors import StudioError, unknown_name
+from pgmstudio.engine.formats.json_base import StoredModel, Strict, head_of
 from pgmstudio.engine.model.variable import Variable
 from pgmstudio.engine.temporal.base import TimeModel
 from pgmstudio.engine.temporal.hidden.classifier import SequenceClassifier
@@ -17,11 +17,7 @@ from pgmstudio.engine.temporal.sequences import Symbols
 _Row = list[float | None]
 
 
-class _Strict(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=True):
-    pass
-
-
-class _Variable(_Strict, kw_only=True):
+class _Variable(Strict, kw_only=True):
     name: str
     #: A continuous variable has none.
     states: tuple[str, ...] = ()
@@ -31,15 +27,7 @@ class _Emission(_Variable, kw_only=True):
     rows: list[_Row]
 
 
-class _Model(_Strict, kw_only=True):
-    format: str = ""
-    version: int = 0
-    kind: str
-    name: str = ""
-    description: str = ""
-
-
-class _Hidden(_Model, kw_only=True):
+class _Hidden(StoredModel, kw_only=True):
     hidden: _Variable
     initial: _Row
     transitions: list[_Row]
@@ -48,14 +36,14 @@ class _Hidden(_Model, kw_only=True):
     entered: str = ""
 
 
-class _StateSpace(_Model, kw_only=True):
+class _StateSpace(StoredModel, kw_only=True):
     states: tuple[str, ...]
     outputs: tuple[str, ...]
     inputs: tuple[str, ...] = ()
     arrays: dict[str, list[float | _Row | None]]
 
 
-class _Classifier(_Model, kw_only=True):
+class _Classifier(StoredModel, kw_only=True):
     target: _Variable
     prior: _Row
     observed: list[_Variable]
@@ -65,7 +53,7 @@ class _Classifier(_Model, kw_only=True):
     chains: list[list[_Row]] = []
 
 
-KINDS: dict[str, type[_Model]] = {
+KINDS: dict[str, type[StoredModel]] = {
     HiddenMarkovModel.kind: _Hidden,
     StateSpaceModel.kind: _StateSpace,
     SequenceClassifier.kind: _Classifier,
@@ -81,11 +69,7 @@ def _variable(stored: _Variable) -> Variable:
 
 
 def store(model: TimeModel) -> Any:
-    head: dict[str, Any] = {
-        "kind": model.kind,
-        "name": model.name,
-        "description": model.description,
-    }
+    head = head_of(model)
     if isinstance(model, HiddenMarkovModel):
         return _Hidden(
             **head,
@@ -117,15 +101,7 @@ def store(model: TimeModel) -> Any:
     )
 
 
-def restore(stored: _Model) -> TimeModel:
-    try:
-        model: TimeModel = _restore(stored)
-    except StudioError as error:
-        raise FileError(str(error)) from None
-    return model
-
-
-def _restore(stored: Any) -> Any:
+def restore(stored: Any) -> Any:
     head = {"name": stored.name, "description": stored.description}
     if isinstance(stored, _StateSpace):
         for name in stored.arrays.keys() - ARRAYS.keys():
@@ -153,7 +129,7 @@ def _restore(stored: Any) -> Any:
         prior=stored.prior,
         observed=tuple(map(_variable, stored.observed)),
         symbols=stored.symbols,
-        hmms=tuple(map(_restore, stored.hmms)),
+        hmms=tuple(map(restore, stored.hmms)),
         order=stored.order,
         chains=np.empty(0) if stored.hmms else stored.chains,
     )

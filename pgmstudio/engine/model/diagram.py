@@ -28,9 +28,7 @@ class Note:
 class ArcMark:
     """What learning, or a comparison, says about an arc."""
 
-    style: Literal[
-        "", "undecided", "missing", "extra", "reversed", "temporal", "raises", "lowers"
-    ] = ""
+    style: Literal["", "undecided", "missing", "extra", "reversed", "temporal"] = ""
     #: From 0 to 1.
     strength: float | None = None
 

@@ -1,81 +1,16 @@
 """What the models of time that are not networks have in common."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from typing import ClassVar
+from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import ArrayLike
-
-from pgmstudio.engine.core.arrays import Floats, frozen
-from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.model.cpds.base import StateOrigins
 from pgmstudio.engine.model.network import Network
-from pgmstudio.engine.model.problems import Problem
-from pgmstudio.engine.model.problems import problems as network_problems
-from pgmstudio.engine.model.variable import Variable
-
-
-class ByValue:
-    """A dataclass that is equal to another with the same fields, arrays among them."""
-
-    def __eq__(self, other: object) -> bool:
-        def same(a: object, b: object) -> bool:
-            if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
-                return np.array_equal(a, b, equal_nan=True)
-            return a == b
-
-        names = (field.name for field in fields(self))  # type: ignore[arg-type]
-        return type(other) is type(self) and all(
-            same(getattr(self, n), getattr(other, n)) for n in names
-        )
-
-    def _settle(self, name: str, shape: tuple[int, ...], title: str) -> None:
-        """Make a field a read-only array of this shape."""
-        object.__setattr__(self, name, shaped(getattr(self, name), shape, title))
+from pgmstudio.engine.model.standalone import Model, Standalone
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class TimeModel(ByValue):
-    """Immutable, with sound shapes but perhaps faulty numbers, like a network."""
-
-    kind: ClassVar[str]
-    title: ClassVar[str]
-
-    name: str = ""
-    description: str = ""
-
-    @property
-    def variables(self) -> list[Variable]:
-        raise NotImplementedError
-
-    @property
-    def problems(self) -> list[str]:
-        raise NotImplementedError
-
-    @property
-    def parameters(self) -> int:
-        raise NotImplementedError
-
-    def require_finished(self) -> None:
-        for problem in self.problems:
-            raise StudioError(f"A draft cannot be used. {problem}.")
-
-
-Model = Network | TimeModel
-
-
-def shaped(given: ArrayLike, shape: tuple[int, ...], title: str) -> Floats:
-    needed = f"{title} needs {' × '.join(map(str, shape))} numbers."
-    try:
-        values = np.array(given, np.float64)
-    except (TypeError, ValueError):
-        raise StudioError(needed) from None
-    if values.squeeze().shape != tuple(n for n in shape if n != 1) and (values.size or all(shape)):
-        raise StudioError(needed)
-    if np.isinf(values).any():
-        raise StudioError(f"{title} cannot hold an infinite number.")
-    return frozen(values.reshape(shape))
+class TimeModel(Standalone):
+    command = "track"
 
 
 def origins_by_label(before: Sequence[str], after: Sequence[str]) -> StateOrigins:
@@ -90,16 +25,5 @@ def origins_by_label(before: Sequence[str], after: Sequence[str]) -> StateOrigin
     ]
 
 
-def as_network(model: Model, use: str = "This") -> Network:
-    if not isinstance(model, Network):
-        raise StudioError(f"{use} needs a network, not a {model.title}. Try track.")
-    return model
-
-
 def is_temporal(model: Model) -> bool:
-    return not isinstance(model, Network) or bool(model.transitions)
-
-
-def problems(model: Model) -> list[Problem] | list[str]:
-    """What keeps the model from being used; for a model of time that is no network, as text."""
-    return network_problems(model) if isinstance(model, Network) else model.problems
+    return bool(model.transitions) if isinstance(model, Network) else isinstance(model, TimeModel)

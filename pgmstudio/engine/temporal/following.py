@@ -12,6 +12,7 @@ from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.core.options import Seed, option
 from pgmstudio.engine.core.wording import listing
 from pgmstudio.engine.data.limits import MAX_CELLS
+from pgmstudio.engine.data.ordering import GroupColumn, SequenceOptions, TimeColumn
 from pgmstudio.engine.data.table import Table
 from pgmstudio.engine.inference.simulation import SampleOptions, sample
 from pgmstudio.engine.learning.families import FitOptions
@@ -19,8 +20,8 @@ from pgmstudio.engine.learning.fitted import Fitted
 from pgmstudio.engine.learning.matching import match_columns
 from pgmstudio.engine.learning.prediction import Prediction, predict
 from pgmstudio.engine.model.network import Network
+from pgmstudio.engine.model.standalone import Model, as_network
 from pgmstudio.engine.model.variable import Variable
-from pgmstudio.engine.temporal.base import Model, as_network
 from pgmstudio.engine.temporal.dynamic.inference import track_dynamic
 from pgmstudio.engine.temporal.dynamic.learning import fit_dynamic
 from pgmstudio.engine.temporal.dynamic.particles import sample_dynamic
@@ -33,11 +34,8 @@ from pgmstudio.engine.temporal.linear.fitting import FittedStateSpace, refit_sta
 from pgmstudio.engine.temporal.linear.inference import sample_linear, track_linear
 from pgmstudio.engine.temporal.linear.model import StateSpaceModel
 from pgmstudio.engine.temporal.sequences import (
-    GroupColumn,
-    SequenceOptions,
     Sequences,
     Symbols,
-    TimeColumn,
     from_rows,
     from_strings,
     from_values,
@@ -104,7 +102,7 @@ def observed_of(model: Model) -> list[Variable]:
         return list(model.observed)
     if isinstance(model, StateSpaceModel):
         return model.variables[len(model.states) :]
-    assert isinstance(model, Network)
+    model = as_network(model)
     return model.variables
 
 

@@ -11,12 +11,12 @@ import numpy as np
 
 from pgmstudio.engine.core.arrays import Flags, Ints, starts
 from pgmstudio.engine.core.errors import StudioError, TooLargeError
-from pgmstudio.engine.core.options import Options, option
+from pgmstudio.engine.core.options import option
 from pgmstudio.engine.core.wording import counted, natural_key
+from pgmstudio.engine.data.ordering import SequenceOptions, order_rows
 from pgmstudio.engine.data.table import Column, Table
 from pgmstudio.engine.model.edits import free_name
 from pgmstudio.engine.model.variable import MAX_STATES
-from pgmstudio.engine.temporal.ordering import order_rows
 
 Symbols = Literal["cells", "letters", "characters", "words"]
 #: Stands for a space, which cannot be a label.
@@ -25,13 +25,6 @@ MAX_STEPS = 50_000_000
 
 _MOST_AUTO_WORDS = 50
 
-GroupColumn = Annotated[
-    str, option("Group column", "Rows of different groups are never joined.", names="columns")
-]
-TimeColumn = Annotated[
-    str,
-    option("Time column", "Sorts the rows; without one they stay as they are.", names="columns"),
-]
 SymbolsOption = Annotated[
     Literal["auto", Symbols],
     option(
@@ -40,11 +33,6 @@ SymbolsOption = Annotated[
         "letters and spaces, characters as they are, or words.",
     ),
 ]
-
-
-class SequenceOptions(Options, frozen=True, kw_only=True):
-    group: GroupColumn = ""
-    time: TimeColumn = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,12 +112,6 @@ def from_rows(table: Table, options: SequenceOptions, reserved: Sequence[str] = 
         "cells",
         ordered.notes,
     )
-
-
-def named_columns(table: Table, typed: str) -> list[str]:
-    whole = typed in {column.name for column in table.columns}
-    names = [typed] if whole else filter(None, map(str.strip, typed.split(",")))
-    return list(dict.fromkeys(table.column(name).name for name in names))
 
 
 def holds_strings(column: Column) -> bool:

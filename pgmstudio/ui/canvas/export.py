@@ -1,6 +1,7 @@
 """The canvas as a PNG, SVG or PDF file."""
 
 import math
+from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSizeF, Qt
@@ -31,16 +32,24 @@ def export_picture(scene: Scene, status: Status, ghosts: bool, path: Path) -> No
         area.setTop(
             area.top() - 18 * sum(1 + len(line) // 75 for line in status.caption.splitlines()) - 12
         )
-    longest = max(area.width(), area.height())
+
+    def paint(painter: QPainter) -> None:
+        colours = theme.load("light")
+        paint_caption(painter, QRectF(0, 0, area.width(), area.height()), status, colours)
+        painter.translate(-area.topLeft())
+        paint_scene(painter, scene, status, Emphasis(ghosts=ghosts), colours, area, 1.0)
+
+    export_drawing(area.size(), paint, path)
+
+
+def export_drawing(size: QSizeF, draw: Callable[[QPainter], None], path: Path) -> None:
+    area, longest = QRectF(0, 0, size.width(), size.height()), max(size.width(), size.height())
 
     def paint(device: QPaintDevice, scale: float) -> None:
-        colours, page = theme.load("light"), QRectF(0, 0, area.width(), area.height())
         with QPainter(device) as painter:
             painter.scale(scale, scale)
-            painter.fillRect(page, Qt.GlobalColor.white)
-            paint_caption(painter, page, status, colours)
-            painter.translate(-area.topLeft())
-            paint_scene(painter, scene, status, Emphasis(ghosts=ghosts), colours, area, 1.0)
+            painter.fillRect(area, Qt.GlobalColor.white)
+            draw(painter)
 
     buffer = QBuffer()
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)

@@ -23,7 +23,6 @@ _UNMARKED = ArcMark()
 _DASHES = {
     "undecided": Qt.PenStyle.DashLine,
     "temporal": Qt.PenStyle.DashLine,
-    "lowers": Qt.PenStyle.DashLine,
     "missing": Qt.PenStyle.DotLine,
     "reversed": Qt.PenStyle.DashDotLine,
 }
@@ -207,10 +206,8 @@ def _marked_pen(mark: ArcMark, plain: QPen, theme: Theme, width: float) -> QPen:
         mark.style
     ):
         pen = QPen(colour, 1.8 * width)
-    if colour := {"temporal": theme.warning, "lowers": theme.warning, "raises": theme.accent}.get(
-        mark.style
-    ):
-        pen = QPen(colour, width)
+    if mark.style == "temporal":
+        pen = QPen(theme.warning, width)
     pen.setStyle(_DASHES.get(mark.style, Qt.PenStyle.SolidLine))
     return pen
 

@@ -3,9 +3,11 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from pgmstudio.controller.tables import OpenTable
+from pgmstudio.controller.tables import OpenTable, table_at
 from pgmstudio.controller.workspace import OpenResult
 from pgmstudio.engine.core.files import plain_name
+from pgmstudio.engine.data.table import Table
+from pgmstudio.methods.networks import annotated
 from pgmstudio.methods.results import TableBlock
 from pgmstudio.ui import prompts
 from pgmstudio.ui.commands import Command, Menu, always
@@ -16,6 +18,8 @@ from pgmstudio.ui.pages.result import ResultPage
 
 if TYPE_CHECKING:
     from pgmstudio.ui.window import Window
+
+_MOST_CHOICES = 6
 
 
 def _export(window: "Window") -> None:
@@ -32,6 +36,28 @@ def _shows_table(window: "Window") -> bool:
     item = window.page.item
     is_result = isinstance(item, OpenResult) and bool(item.result.of_kind(TableBlock))
     return is_result or item in window.workspace.tables
+
+
+def _shows_channels(window: "Window") -> bool:
+    return window.editable is not None and window.editable.model.kind == "connectivity"
+
+
+def _annotate(by_group: bool, window: "Window") -> None:
+    title, document = "Group the channels" if by_group else "Place the channels", window.editable
+    assert document
+    if not (path := prompts.file_to_open(window, title, folder(window), prompts.TABLE_FILTERS)):
+        return
+
+    def use(table: Table) -> None:
+        labelled = [c.name for c in table.columns[1:] if c.kind == "categorical"][:_MOST_CHOICES]
+        by: str | None = ""
+        if by_group and len(labelled) > 1:
+            by = prompts.ask(window, "Which column holds the groups?", path.name, labelled)
+        if by is not None:
+            tables = table if by_group else None, None if by_group else table
+            window.workspace.revise(document, title, lambda model, _: annotated(model, *tables, by))
+
+    window.workspace.jobs.submit(f"Reading {path.name}", partial(table_at, path), use, queued=False)
 
 
 DATA = Menu(
@@ -54,6 +80,19 @@ DATA = Menu(
         None,
         method_command("sample", symbol="dice-multiple-outline"),
         *map(method_command, ("predict", "impute", "surprise", "track")),
+        None,
+        Command(
+            "channel_places",
+            "&Place the channels from a file…",
+            partial(_annotate, False),
+            enabled=_shows_channels,
+        ),
+        Command(
+            "channel_groups",
+            "&Group the channels from a file…",
+            partial(_annotate, True),
+            enabled=_shows_channels,
+        ),
     ),
 )
 LEARN = Menu(
@@ -65,13 +104,14 @@ LEARN = Menu(
         method_command("classify", symbol="tag-outline"),
         method_command("cluster", symbol="chart-bubble"),
         method_command("recommend", symbol="thumb-up-outline"),
+        method_command("network", symbol="pulse"),
         None,
         Menu(
             "Models of &time",
             [
                 *map(
                     method_command,
-                    ("hmm", "learn-dynamic", "state-space", "classify-sequences", "network"),
+                    ("hmm", "learn-dynamic", "state-space", "classify-sequences"),
                 )
             ],
         ),

@@ -13,7 +13,8 @@ from pgmstudio.engine.core.bundled import SAMPLES
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.files import plain_name
 from pgmstudio.engine.core.wording import listing
-from pgmstudio.engine.model.network import MarkovNetwork
+from pgmstudio.engine.formats.exports import exports_of
+from pgmstudio.engine.model.network import MarkovNetwork, Network
 from pgmstudio.engine.temporal.base import is_temporal
 from pgmstudio.engine.temporal.hidden.model import hidden_markov
 from pgmstudio.engine.temporal.linear.model import state_space
@@ -22,6 +23,7 @@ from pgmstudio.ui import prompts
 from pgmstudio.ui.canvas import export
 from pgmstudio.ui.commands import Command, Menu, always, has_editable, has_nodes
 from pgmstudio.ui.menus.methods import method_command
+from pgmstudio.ui.pages.base import Page
 from pgmstudio.ui.pages.welcome import SAMPLE_TITLES
 from pgmstudio.ui.widgets import literal
 
@@ -29,7 +31,7 @@ if TYPE_CHECKING:
     from pgmstudio.ui.window import Window
 
 _MODELS = " ".join(f"*{suffix} *{suffix}.gz" for suffix in formats.FORMATS)
-_TABLES = "*.csv *.tsv *.txt *.data *.xlsx *.xls *.ods *.parquet *.fasta *.fa *.gz"
+_TABLES = prompts.TABLE_PATTERNS
 TABLE_KINDS = {".csv": "Comma-separated values", ".tsv": "Tab-separated values"}
 
 
@@ -65,7 +67,7 @@ def save(window: "Window", document: Editable, choose_name: bool = False) -> boo
         if path is None:
             suggestion = folder(window) / f"{plain_name(document.name)}.json"
             kinds = {suffix: known.title for suffix, known in formats.FORMATS.items()}
-            if is_temporal(document.model):
+            if is_temporal(document.model) or not isinstance(document.model, Network):
                 kinds = {".json": kinds[".json"]}
             path = prompts.file_to_save(window, "Save the model", suggestion, kinds)
         if path is None:
@@ -124,11 +126,28 @@ def _fill_recent(window: "Window", menu: QMenu) -> None:
 
 
 def _export_picture(window: "Window") -> None:
-    suggestion = folder(window) / f"{plain_name(window.document.name)}.png"
-    canvas = window.canvas
+    page = window.page
+    assert page.item
+    suggestion = folder(window) / f"{plain_name(page.item.name)}.png"
     if path := prompts.file_to_save(window, "Export a picture", suggestion, export.KINDS):
-        export.export_picture(canvas.scene, canvas.status, canvas.ghosts, path)
-        canvas.say(f"Saved {path}.", fleeting=True)
+        page.export_picture(path)
+        page.say(f"Saved {path}.", fleeting=True)
+
+
+def _has_picture(window: "Window") -> bool:
+    if window.model_page:
+        return has_nodes(window)
+    return type(window.page).export_picture is not Page.export_picture
+
+
+def _export(window: "Window") -> None:
+    page, document = window.page, window.editable
+    assert document
+    kinds = {suffix: own.title for suffix, own in exports_of(document.model).items()}
+    suggestion = folder(window) / f"{plain_name(document.name)}{next(iter(kinds))}"
+    if path := prompts.file_to_save(window, "Export the graph", suggestion, kinds):
+        formats.save_model(document.model, path)
+        page.say(f"Saved {path}.", fleeting=True)
 
 
 def export_block(window: "Window", block: TableBlock, stem: str) -> None:
@@ -222,7 +241,13 @@ MENU = Menu(
             _export_picture,
             "Ctrl+Shift+E",
             "image-outline",
-            has_nodes,
+            _has_picture,
+        ),
+        Command(
+            "export",
+            "Export the &graph…",
+            _export,
+            enabled=lambda w: w.editable and exports_of(w.editable.model),
         ),
         None,
         Command("close", "&Close tab", _close_tab, "Ctrl+W", enabled=lambda w: w.page.item),

@@ -26,6 +26,6 @@ def method_command(name: str, keys: str = "", symbol: str = "") -> Command:
     def has_inputs(window: "Window") -> bool:
         models = [own for own in window.workspace.editables if method.takes(own.model)]
         available = {"model": models, "table": window.workspace.tables}
-        return all(available[need] for need in method.needs if need != "items")
+        return all(available[need] for need in method.needs)
 
     return Command(name, f"{method.title}…", partial(_start, method), keys, symbol, has_inputs)

@@ -1,6 +1,7 @@
 """What every tab has."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
@@ -24,6 +25,10 @@ class Page(QWidget):
 
     def finish_typing(self) -> None:
         """Commit whatever is half typed."""
+
+    def export_picture(self, path: Path) -> None:
+        """For the pages that have one."""
+        raise NotImplementedError
 
     def size_text(self) -> str:
         """For the status bar."""

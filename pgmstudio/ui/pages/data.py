@@ -37,6 +37,7 @@ class DataPage(Page):
             button(f"{name.capitalize()}…", partial(run, name))
             for name in ("classify", "cluster", "recommend")
         ]
+        self.jobs.append(button("Signals…", partial(run, "network")))
         self.columns = ColumnsPanel(item)
         self.columns.picked.connect(self._show_column)
         self.form = OptionsForm(item.options, folds=False)

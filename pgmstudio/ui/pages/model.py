@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 
 from pgmstudio.controller.document import Document, Selection
 from pgmstudio.engine.core.errors import StudioError
@@ -11,6 +12,7 @@ from pgmstudio.engine.model.network import BayesianNetwork
 from pgmstudio.engine.model.transitions import earlier
 from pgmstudio.methods.summaries import kind_title, model_size
 from pgmstudio.ui import prompts
+from pgmstudio.ui.canvas.export import export_picture
 from pgmstudio.ui.canvas.view import Canvas
 from pgmstudio.ui.pages.base import Page
 from pgmstudio.ui.widgets import column
@@ -93,3 +95,6 @@ class ModelPage(Page):
 
     def _agreed(self, child: str, rows: int) -> bool:
         return rows < 10 * self._accepted_rows.get(child, 0)
+
+    def export_picture(self, path: Path) -> None:
+        export_picture(self.canvas.scene, self.canvas.status, self.canvas.ghosts, path)

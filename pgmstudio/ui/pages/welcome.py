@@ -25,6 +25,8 @@ SAMPLE_TITLES = {
     "machine.json": "Machine: a dynamic network",
     "tracking.json": "Tracking: a Kalman filter",
     "boat.csv": "Boat: noisy positions to track",
+    "recording.csv": "Recording: signals to turn into a network",
+    "electrodes.csv": "Electrodes: their places and regions",
     "asia_patients.csv": "Asia patients: a table to learn from",
     "messages.csv": "Messages: text to classify",
     "customers.csv": "Customers: a table to cluster",

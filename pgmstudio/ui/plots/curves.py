@@ -14,10 +14,12 @@ _MOST_LABELS = 8
 
 
 class CurvePlot(Plot):
-    def __init__(self, block: CurveBlock, legend: bool = True) -> None:
+    def __init__(
+        self, block: CurveBlock, legend: bool = True, corner: tuple[int, int] = (-10, -10)
+    ) -> None:
         super().__init__()
         self.block = block
-        self._legend = self.view.addLegend(offset=(-10, -10)) if legend else None
+        self._legend = self.view.addLegend(offset=corner, verSpacing=-5) if legend else None
         self.draw()
 
     def draw(self) -> None:
@@ -35,7 +37,8 @@ class CurvePlot(Plot):
                 curve.x,
                 curve.y,
                 name=html.escape(curve.label) if named else None,
-                pen=pg.mkPen(colour, width=2),
+                connect="finite",
+                pen=pg.mkPen(colour, width=2 if len(curve.x) < 200 else 1),
                 symbol="o" if curve.points or len(curve.x) == 1 else None,
                 symbolBrush=colour,
                 symbolPen=None,

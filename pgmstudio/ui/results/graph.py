@@ -45,17 +45,7 @@ class GraphPanel(QWidget):
         self.view = GraphView(Scene(block.model, block.arcs, block.directed))
         top = row(label(block.legend, "muted"), STRETCH, margin=6)
         self.setLayout(column(top, self.view, gap=0))
-        if block.levels:
-            self.slider, self._count = QSlider(Qt.Orientation.Horizontal), label()
-            self.slider.setRange(0, len(block.levels) - 1)
-            self.slider.setPageStep(1)
-            self.slider.setFixedWidth(200)
-            self._count.setMinimumWidth(190)
-            self.slider.setValue(list(block.levels).index(block.threshold))
-            self.slider.valueChanged.connect(self._thin)
-            top.addLayout(row(label("Confidence"), self.slider, self._count))
-            self._thin()
-        elif block.network_at:
+        if block.network_at:
             self.slider, self._count = QSlider(Qt.Orientation.Horizontal), label()
             self.slider.setMaximum(100)
             self.slider.setFixedWidth(200)
@@ -67,13 +57,13 @@ class GraphPanel(QWidget):
             self._thin()
 
     def _thin(self) -> None:
-        levels, at = self._block.levels, self.slider.value()
-        least, shown = (levels[at], 100 * levels[at]) if levels else (at / 100 - 1e-9, at)
+        shown = self.slider.value()
+        least = shown / 100 - 1e-9
         arcs = {
             arc: mark for arc, mark in self._block.arcs.items() if (mark.strength or 0) >= least
         }
         self.view.scene = Scene(self._block.model, arcs)
-        self._count.setText(f"{shown:.10g}%: {counted(len(arcs), 'arc')}")
+        self._count.setText(f"{shown}%: {counted(len(arcs), 'arc')}")
         self.view.viewport().update()
 
     def _open(self) -> None:

@@ -4,26 +4,34 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QComboBox,
     QFormLayout,
     QLineEdit,
     QPlainTextEdit,
-    QScrollArea,
     QSplitter,
     QWidget,
 )
 
-from pgmstudio.controller.jobs import Job
 from pgmstudio.controller.workspace import Workspace
 from pgmstudio.engine.core.errors import StudioError
-from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.core.wording import counted
 from pgmstudio.methods.results import Field, NoteBlock, Result, TableBlock, TryBlock
+from pgmstudio.ui.asking import Asker
 from pgmstudio.ui.query_dialogs import CheckList
 from pgmstudio.ui.results.tables import BlockCells, ReadOnlyTable
-from pgmstudio.ui.widgets import STRETCH, SteadyChoice, button, column, holder, label, row, set_role
+from pgmstudio.ui.widgets import (
+    STRETCH,
+    SteadyChoice,
+    button,
+    column,
+    holder,
+    label,
+    row,
+    scrolling,
+    set_role,
+)
 
 _MOST_FIELDS = 200
 _PAUSE_MS = 150
@@ -34,11 +42,7 @@ class TryPanel(QSplitter):
     def __init__(self, block: TryBlock, workspace: Workspace) -> None:
         super().__init__(childrenCollapsible=False)
         self._block, self._workspace = block, workspace
-        #: The question being answered, whose answer must not arrive after the panel has gone.
-        self._asked: list[Job] = []
-        self.destroyed.connect(partial(cancel_all, self._asked))
-        self.pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
-        self.pause.timeout.connect(self._ask)
+        self.asker = Asker(self, workspace.jobs, self._show, _PAUSE_MS)
         self.inputs: dict[str, QWidget] = {}
         self._readers: dict[str, Callable[[], Any]] = {}
         form = QFormLayout()
@@ -56,9 +60,7 @@ class TryPanel(QSplitter):
             form.addRow(
                 label(f"{counted(rest, 'more column')} can be entered on the canvas.", "muted")
             )
-        scroller = QScrollArea(widgetResizable=True)
-        scroller.setFrameShape(QScrollArea.Shape.NoFrame)
-        scroller.setWidget(holder(form))
+        scroller = scrolling(form)
         self.enter = button("Enter on the canvas", self._enter)
         hint = label(block.hint, "muted", wrap=True)
         self.addWidget(holder(column(hint, scroller, row(STRETCH, self.enter), margin=10)))
@@ -69,11 +71,11 @@ class TryPanel(QSplitter):
         self.addWidget(holder(right))
         self.setSizes([380, 900])
         self.setFocusProxy(next(iter(self.inputs.values()), self.enter))
-        self._ask()
+        self._ask(now=True)
 
     def _input(self, field: Field) -> QWidget:
         def edited() -> None:
-            self.pause.start()
+            self._ask()
 
         if field.kind == "ticks":
             ticks = CheckList(field.choices, ())
@@ -100,10 +102,8 @@ class TryPanel(QSplitter):
     def _values(self) -> dict[str, Any]:
         return {name: read() for name, read in self._readers.items()}
 
-    def _ask(self) -> None:
-        cancel_all(self._asked)
-        work = partial(_answer, self._block, self._values())
-        self._asked.append(self._workspace.jobs.submit("Answering", work, self._show, queued=False))
+    def _ask(self, now: bool = False) -> None:
+        self.asker.ask(partial(self._block.answer, self._values()), now)
 
     def _show(self, result: Result | StudioError) -> None:
         while (item := self._answers.takeAt(0)) and (widget := item.widget()):
@@ -128,16 +128,3 @@ class TryPanel(QSplitter):
 
     def _enter(self) -> None:
         self._workspace.enter(partial(self._block.entered, self._values()))
-
-
-def _answer(block: TryBlock, values: dict[str, Any], monitor: Monitor) -> Result | StudioError:
-    """A half-typed value is shown beside the form, not reported as a failed job."""
-    try:
-        return block.answer(values, monitor)
-    except StudioError as error:
-        return error
-
-
-def cancel_all(jobs: list[Job], *_: object) -> None:
-    while jobs:
-        jobs.pop().cancel()

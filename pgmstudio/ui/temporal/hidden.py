@@ -9,7 +9,7 @@ from PySide6.QtWidgets import (
     QSplitter,
 )
 
-from pgmstudio.controller.editable import TimeDocument
+from pgmstudio.controller.editable import StandaloneDocument
 from pgmstudio.controller.jobs import JobQueue
 from pgmstudio.engine.core.arrays import Floats
 from pgmstudio.engine.model.variable import Variable, continuous_variable
@@ -17,14 +17,14 @@ from pgmstudio.engine.temporal.hidden.model import Emission, HiddenMarkovModel
 from pgmstudio.ui.temporal.diagram import StateDiagram
 from pgmstudio.ui.temporal.live import LiveTimeline
 from pgmstudio.ui.temporal.matrices import MatrixSheet
-from pgmstudio.ui.temporal.page import Run, TimePage, joined_names, scrolling, typed_names
-from pgmstudio.ui.widgets import STRETCH, column, holder, label, row
+from pgmstudio.ui.temporal.page import Run, TimePage, joined_names, typed_names
+from pgmstudio.ui.widgets import STRETCH, column, holder, label, row, scrolling
 
 _MOST_EMISSIONS = 50
 
 
 class HiddenPage(TimePage):
-    def __init__(self, document: TimeDocument, jobs: JobQueue, run: Run) -> None:
+    def __init__(self, document: StandaloneDocument, jobs: JobQueue, run: Run) -> None:
         super().__init__(document, run)
         assert isinstance(document.model, HiddenMarkovModel)
         form, self.diagram = QFormLayout(), StateDiagram(document.model)

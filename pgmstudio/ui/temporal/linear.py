@@ -9,17 +9,17 @@ from PySide6.QtWidgets import (
     QGridLayout,
 )
 
-from pgmstudio.controller.editable import TimeDocument
+from pgmstudio.controller.editable import StandaloneDocument
 from pgmstudio.engine.temporal.linear.model import ARRAYS, COVARIANCES, StateSpaceModel
 from pgmstudio.ui.temporal.matrices import MatrixSheet
-from pgmstudio.ui.temporal.page import Run, TimePage, joined_names, scrolling, typed_names
-from pgmstudio.ui.widgets import label
+from pgmstudio.ui.temporal.page import Run, TimePage, joined_names, typed_names
+from pgmstudio.ui.widgets import label, scrolling
 
 _AXES = {"states": "States (x)", "outputs": "Readings (y)", "inputs": "Inputs (u)"}
 
 
 class StateSpacePage(TimePage):
-    def __init__(self, document: TimeDocument, run: Run) -> None:
+    def __init__(self, document: StandaloneDocument, run: Run) -> None:
         super().__init__(document, run)
         form, grid = QFormLayout(), QGridLayout()
         for axis, title in _AXES.items():

@@ -6,19 +6,16 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtWidgets import (
-    QLayout,
     QLineEdit,
-    QScrollArea,
-    QWidget,
 )
 
-from pgmstudio.controller.editable import TimeDocument
+from pgmstudio.controller.editable import StandaloneDocument
 from pgmstudio.engine.core.arrays import Floats
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.methods.summaries import kind_title, model_size
 from pgmstudio.ui.pages.base import Page
 from pgmstudio.ui.temporal.matrices import MatrixEditor
-from pgmstudio.ui.widgets import Banner, ElidedLabel, button, column, holder, label, row
+from pgmstudio.ui.widgets import Banner, ElidedLabel, button, column, label, row
 
 Run = Callable[[str], None]
 
@@ -33,7 +30,7 @@ class TimePage(Page):
         ("Generate data…", "sample"),
     )
 
-    def __init__(self, document: TimeDocument, run: Run) -> None:
+    def __init__(self, document: StandaloneDocument, run: Run) -> None:
         super().__init__()
         self.item = self.document = document
         self.banner, self.faults = Banner(), label(role="error", wrap=True)
@@ -109,10 +106,3 @@ def typed_names(text: str) -> list[str]:
     """Joined by commas; a name that holds one stands in double quotes."""
     cells = next(csv.reader([text.replace("\n", " ")], skipinitialspace=True), [])
     return [cell.strip() for cell in cells if cell.strip()]
-
-
-def scrolling(layout: QLayout) -> QWidget:
-    area = QScrollArea(widgetResizable=True)
-    area.setFrameShape(QScrollArea.Shape.NoFrame)
-    area.setWidget(holder(layout))
-    return area

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from pgmstudio.controller.editable import TimeDocument
+from pgmstudio.controller.editable import StandaloneDocument
 from pgmstudio.controller.jobs import JobQueue
 from pgmstudio.engine.temporal.hidden.model import HiddenMarkovModel
 from pgmstudio.engine.temporal.linear.model import StateSpaceModel
@@ -21,7 +21,7 @@ from pgmstudio.ui.temporal.page import Run, TimePage
 class ClassifierPage(TimePage):
     buttons = (("Classify a table…", "predict"),)
 
-    def __init__(self, document: TimeDocument, run: Run) -> None:
+    def __init__(self, document: StandaloneDocument, run: Run) -> None:
         super().__init__(document, run)
         self._table = QWidget()
         self.body.addWidget(self._table, 1)
@@ -36,7 +36,7 @@ class ClassifierPage(TimePage):
         old.deleteLater()
 
 
-def page_for(document: TimeDocument, jobs: JobQueue, run: Run) -> TimePage:
+def page_for(document: StandaloneDocument, jobs: JobQueue, run: Run) -> TimePage:
     if isinstance(document.model, HiddenMarkovModel):
         return HiddenPage(document, jobs, run)
     is_linear = isinstance(document.model, StateSpaceModel)

@@ -6,7 +6,7 @@ from pykalman import KalmanFilter
 from scipy.stats import multivariate_normal
 
 import pgmstudio as pgm
-from tests.support.series import auroc, planted_influences
+from tests.support.series import auroc, planted_influences, sureness
 from tests.support.tables import table_of
 
 
@@ -112,8 +112,8 @@ def test_em_finds_the_planted_dimension_and_dynamics(tmp_path):
 
 def test_planted_influences_come_first_with_their_signs():
     table, truth = planted_influences(0, genes=15)
-    found = pgm.network(table, bootstrap=30, dimension=2)
-    assert auroc(np.abs(found.weights) / found.errors, truth) > 0.9
+    found = pgm.network(table, method="state-space", bootstrap=30, dimension=2)
+    assert auroc(sureness(found), truth) > 0.9
     signs = [truth[int(e.target[1:]), int(e.source[1:])] * e.weight > 0 for e in found.edges]
     assert len(signs) >= 10
     assert np.mean(signs) > 0.85
@@ -122,7 +122,7 @@ def test_planted_influences_come_first_with_their_signs():
 def test_one_series_cannot_be_resampled():
     values = np.random.default_rng(0).normal(size=(2, 30))
     with pytest.raises(pgm.StudioError, match="over replicates.*Name the group column"):
-        pgm.network(table_of(a=values[0], b=values[1]))
+        pgm.network(table_of(a=values[0], b=values[1]), method="state-space")
 
 
 def test_a_file_without_an_array_is_refused(write):

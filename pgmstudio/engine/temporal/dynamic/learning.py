@@ -11,6 +11,7 @@ from pgmstudio.engine.core.errors import StudioError, TooLargeError
 from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.core.options import Seed, option
 from pgmstudio.engine.core.wording import counted, listing
+from pgmstudio.engine.data.ordering import GroupColumn, SequenceOptions, TimeColumn
 from pgmstudio.engine.data.table import Column, Table
 from pgmstudio.engine.learning.counts import family_counts
 from pgmstudio.engine.learning.dataset import Dataset
@@ -28,13 +29,7 @@ from pgmstudio.engine.model.network import BayesianNetwork, Network, Node
 from pgmstudio.engine.model.transitions import earlier
 from pgmstudio.engine.temporal.dynamic.families import families_of
 from pgmstudio.engine.temporal.dynamic.inference import Interface
-from pgmstudio.engine.temporal.sequences import (
-    GroupColumn,
-    SequenceOptions,
-    Sequences,
-    TimeColumn,
-    from_rows,
-)
+from pgmstudio.engine.temporal.sequences import Sequences, from_rows
 
 MAX_VARIABLES = 300
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pgmstudio.engine.core.errors import StudioError, TooLargeError
 from pgmstudio.engine.model.diagram import Diagram, Look
 from pgmstudio.engine.model.network import BayesianNetwork, Network, Node
-from pgmstudio.engine.temporal.base import as_network
+from pgmstudio.engine.model.standalone import as_network
 from pgmstudio.engine.temporal.dynamic.families import check_discrete
 
 MAX_UNROLLED = 100_000

@@ -10,7 +10,8 @@ from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.core.options import option
 from pgmstudio.engine.core.wording import counted, listing
-from pgmstudio.engine.data.table import Column, Table
+from pgmstudio.engine.data.ordering import GroupColumn, SequenceOptions, TimeColumn
+from pgmstudio.engine.data.table import Column, Table, named_columns
 from pgmstudio.engine.model.edits import free_name
 from pgmstudio.engine.model.variable import Variable, continuous_variable
 from pgmstudio.engine.temporal.hidden import learning
@@ -18,15 +19,11 @@ from pgmstudio.engine.temporal.hidden.inference import Observations, Passes
 from pgmstudio.engine.temporal.hidden.learning import BaumWelch, BaumWelchOptions, Climb
 from pgmstudio.engine.temporal.hidden.model import MAX_HIDDEN_STATES, Emission, HiddenMarkovModel
 from pgmstudio.engine.temporal.sequences import (
-    GroupColumn,
-    SequenceOptions,
     Sequences,
     SymbolsOption,
-    TimeColumn,
     from_rows,
     from_strings,
     holds_strings,
-    named_columns,
     require_variation,
 )
 

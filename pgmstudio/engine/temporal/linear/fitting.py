@@ -11,19 +11,14 @@ from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.core.options import Seed, option
 from pgmstudio.engine.core.wording import counted, listing
-from pgmstudio.engine.data.table import Table
+from pgmstudio.engine.data.ordering import SequenceOptions
+from pgmstudio.engine.data.table import Table, named_columns
 from pgmstudio.engine.learning.repeats import repeat
 from pgmstudio.engine.model.edits import free_name
 from pgmstudio.engine.temporal.linear.em import Fit, Settings, climb, first_guess
 from pgmstudio.engine.temporal.linear.inference import Readings, infer, read_readings
 from pgmstudio.engine.temporal.linear.model import MAX_DIMENSION, StateSpaceModel, state_space
-from pgmstudio.engine.temporal.sequences import (
-    SequenceOptions,
-    Sequences,
-    from_rows,
-    named_columns,
-    require_variation,
-)
+from pgmstudio.engine.temporal.sequences import Sequences, from_rows, require_variation
 
 _FOLDS = 4
 _PATIENCE = 2

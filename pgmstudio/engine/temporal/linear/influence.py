@@ -4,25 +4,22 @@ The input is the previous reading, so a channel acts on another directly (D) or 
 state (CB). Their sum does not depend on how the hidden state is rotated.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Annotated, Literal
+from typing import Any
 
 import numpy as np
 
 from pgmstudio.engine.core.arrays import Floats, Ints
 from pgmstudio.engine.core.errors import StudioError, TooLargeError
 from pgmstudio.engine.core.monitor import UNWATCHED, Monitor
-from pgmstudio.engine.core.options import Seed, option
 from pgmstudio.engine.core.wording import counted
-from pgmstudio.engine.data.table import Table
-from pgmstudio.engine.learning.repeats import Scheduler, repeat
+from pgmstudio.engine.learning.repeats import repeat
 from pgmstudio.engine.temporal.linear import fitting
 from pgmstudio.engine.temporal.linear.em import Settings, climb
-from pgmstudio.engine.temporal.linear.fitting import Columns, Dimension, MostDimensions
-from pgmstudio.engine.temporal.linear.inference import Readings, infer, read_readings
+from pgmstudio.engine.temporal.linear.inference import Readings, infer
 from pgmstudio.engine.temporal.linear.model import StateSpaceModel
-from pgmstudio.engine.temporal.sequences import SequenceOptions
 
 _LEAST_REPLICATES = 5
 _MOST_CHANNELS = 500
@@ -31,65 +28,25 @@ _RIDGES = (1.0, 4.0, 16.0, 64.0, 256.0, 1024.0)
 _STEPS, _TOLERANCE = 100, 2e-5
 
 
-class InfluenceOptions(SequenceOptions, frozen=True, kw_only=True):
-    method: Annotated[
-        Literal["state-space"],
-        option("Method", "state-space needs replicates of a time series.", main=True),
-    ] = "state-space"
-    bootstrap: Annotated[
-        int,
-        option(
-            "Bootstrap samples",
-            "How often the replicates are resampled.",
-            main=True,
-            ge=10,
-            le=100_000,
-        ),
-    ] = 200
-    confidence: Annotated[
-        float,
-        option(
-            "Confidence", "An edge's interval at this level excludes zero.", main=True, ge=0, le=1
-        ),
-    ] = 0.999
-    dimension: Dimension = 0
-    columns: Columns = ""
-    ridge: Annotated[
-        float,
-        option(
-            "Ridge",
-            "The penalty on B and D; 0 lets cross-validation choose.",
-            automatic=True,
-            ge=0,
-            le=1e9,
-        ),
-    ] = 0.0
-    max_dimension: MostDimensions = 12
-    scheduler: Scheduler = ""
-    seed: Seed = 0
-
-
 @dataclass(frozen=True)
-class Edge:
-    source: str
-    target: str
-    #: The change in the target at the next step, for one unit of the source.
-    weight: float
-    #: Its interval at the chosen level; and the highest level at which that excludes zero.
-    low: float
-    high: float
-    confidence: float
+class InfluenceSettings:
+    """A dimension or ridge of 0 is chosen by cross-validation."""
+
+    bootstrap: int = 200
+    dimension: int = 0
+    ridge: float = 0.0
+    max_dimension: int = 12
+    scheduler: str = ""
+    seed: int = 0
 
 
 @dataclass(frozen=True, eq=False)
 class Influences:
-    names: list[str]
     #: Shape (targets, sources): CB + D in the table's units, and its bootstrap deviation.
     weights: Floats
     errors: Floats
     replicates: int
     resamples: int
-    level: float
     #: Over standardised readings, each with its previous value as an input.
     model: StateSpaceModel
     centres: Floats
@@ -100,26 +57,19 @@ class Influences:
     notes: tuple[str, ...]
 
     @property
-    def edges(self) -> list[Edge]:
-        return self.edges_at(self.level)
+    def _student(self) -> Any:
+        from scipy.stats import t
 
-    def edges_at(self, level: float) -> list[Edge]:
-        """The surest first. An interval is the weight plus or minus Student's t deviations."""
-        from scipy.stats import t as student
-
-        scores = np.abs(self.weights) / self.errors.clip(1e-300) * (1 - np.eye(len(self.names)))
         # Few resamples make a deviation less sure, as few replicates do (Satterthwaite).
-        freedom = 1 / (1 / (self.replicates - 1) + 1 / (self.resamples - 1))
-        reach = student.ppf((1 + level) / 2, freedom)
-        targets, sources = np.nonzero(scores > reach)
-        sureness = 1 - 2 * student.sf(scores[targets, sources], freedom)
-        edges = []
-        for at in np.argsort(-scores[targets, sources], kind="stable").tolist():
-            cell = targets[at], sources[at]
-            weight, margin = float(self.weights[cell]), float(reach * self.errors[cell])
-            ends = self.names[cell[1]], self.names[cell[0]]
-            edges.append(Edge(*ends, weight, weight - margin, weight + margin, float(sureness[at])))
-        return edges
+        return t(1 / (1 / (self.replicates - 1) + 1 / (self.resamples - 1)))
+
+    @property
+    def p(self) -> Floats:
+        return np.asarray(2 * self._student.sf(np.abs(self.weights) / self.errors.clip(1e-300)))
+
+    def margins(self, level: float) -> Floats:
+        """An interval is the weight plus or minus this."""
+        return np.asarray(self._student.ppf(min((1 + level) / 2, 1 - 1e-16)) * self.errors)
 
     def predict(self, values: Floats) -> Floats:
         """For one series of shape (steps, channels): each step from those before it."""
@@ -144,9 +94,11 @@ def _fed_back(values: Floats, first: Ints) -> Readings:
     return Readings(values, inputs, first)
 
 
-def infer_influences(table: Table, options: InfluenceOptions, monitor: Monitor) -> Influences:
-    sequences, names = fitting.numeric_series(table, options, options.columns)
-    if (replicates := len(sequences.names)) < _LEAST_REPLICATES:
+def infer_influences(
+    names: Sequence[str], values: Floats, first: Ints, options: InfluenceSettings, monitor: Monitor
+) -> Influences:
+    """``values`` has shape (steps, channels), and ``first`` says where each replicate begins."""
+    if (replicates := len(first) - 1) < _LEAST_REPLICATES:
         raise StudioError(
             f"The bootstrap is over replicates and needs at least {_LEAST_REPLICATES}, but the "
             f"table has {replicates}. Name the group column."
@@ -155,11 +107,13 @@ def infer_influences(table: Table, options: InfluenceOptions, monitor: Monitor) 
         raise TooLargeError(
             f"This method takes 2 to {_MOST_CHANNELS} channels, not {len(names):,}."
         )
-    raw, notes = read_readings(sequences, names, ())
-    centres, scales = np.nanmean(raw.values, axis=0), np.nanstd(raw.values, axis=0)
+    if len(values) < 2 * replicates:
+        raise StudioError("The replicates need at least two steps each.")
+    notes: list[str] = []
+    centres, scales = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
     scales[scales == 0] = 1
-    readings = _fed_back((raw.values - centres) / scales, raw.first)
-    if blanks := int(np.isnan(raw.values).sum()):
+    readings = _fed_back((values - centres) / scales, first)
+    if blanks := int(np.isnan(values).sum()):
         notes.append(f"As inputs, {counted(blanks, 'blank')} took the mean of their time step.")
     inputs = [f"{name} (before)" for name in names]
 
@@ -203,18 +157,16 @@ def infer_influences(table: Table, options: InfluenceOptions, monitor: Monitor) 
     units = scales[:, None] / scales
     errors = np.std(resampled, axis=0, ddof=1) * np.sqrt(replicates / (replicates - 1))
     return Influences(
-        names=names,
         weights=_influence(fit.model) * units,
         errors=errors * units,
         replicates=replicates,
         resamples=options.bootstrap,
-        level=options.confidence,
         model=fit.model,
         centres=centres,
         scales=scales,
         ridge=ridge,
         scores=scores,
-        notes=(*sequences.notes, *notes),
+        notes=tuple(notes),
     )
 
 

@@ -3,20 +3,38 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from pgmstudio.engine.core.arrays import Floats, Ints
 from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.engine.core.options import Options, option
 from pgmstudio.engine.core.wording import counted, listing, quoted
 from pgmstudio.engine.data.table import Column, Table
 from pgmstudio.engine.data.times import SECONDS_A_DAY, stamps_of
 
-_TIME_NAME = re.compile(r"t|time|step\d?|date|day|week|month|year|hour|frame|period|time_?stamp")
+_TIME_NAME = re.compile(
+    r"step\d?|date|day|week|month|year|hour|frame|period|seconds|secs?|ms"
+    r"|(t|time|time[ _]?stamp|time[ _]?point)([ _]*[ _(\[/](m?s|m?secs?|seconds|min|h)[)\]]?)?"
+)
 _GROUP_NAME = re.compile(
-    r"(group|sequence\d?|series|replicate|trial|run|subject|patient|session)([ _]?id)?"
+    r"(group|sequence\d?|series|replicate|trial|epoch|run|subject|patient|session)([ _]?id)?"
 )
 _HOW_TO_CHOOSE = "Name the time column, or to keep the rows as they are, ignore"
+
+GroupColumn = Annotated[
+    str, option("Group column", "Rows of different groups are never joined.", names="columns")
+]
+TimeColumn = Annotated[
+    str,
+    option("Time column", "Sorts the rows; without one they stay as they are.", names="columns"),
+]
+
+
+class SequenceOptions(Options, frozen=True, kw_only=True):
+    group: GroupColumn = ""
+    time: TimeColumn = ""
 
 
 @dataclass(frozen=True)
@@ -28,10 +46,17 @@ class Order:
     #: The columns that gave the order.
     keys: tuple[str, ...]
     notes: tuple[str, ...]
+    #: The one that sorted the rows, if any did.
+    time: Column | None
 
 
-def order_rows(table: Table, group_name: str, time_name: str, reserved: Sequence[str]) -> Order:
-    """An empty name is guessed, from the columns that are not ``reserved``."""
+def order_rows(
+    table: Table, group_name: str, time_name: str, reserved: Sequence[str], ties: bool = False
+) -> Order:
+    """An empty name is guessed, from the columns that are not ``reserved``.
+
+    With ``ties``, rows may share a time, and its steps may be of any size.
+    """
     if group_name and group_name == time_name:
         raise StudioError("The group and the time need a column each.")
     for name in {group_name, time_name} & set(reserved):
@@ -43,19 +68,33 @@ def order_rows(table: Table, group_name: str, time_name: str, reserved: Sequence
     group_of = _filled(group).codes.astype(np.int64) if group else np.zeros(table.rows, np.int64)
     rows = np.argsort(group_of, kind="stable")
     times = [table.column(time_name)] if time_name else _guessed_times(free, notes)
-    if len(times) > 1:
+    if ties:
+        time = max(times, key=lambda own: len(own.spellings), default=None)
+    elif len(times) > 1:
         time = _finest(times, group_of, rows)
         notes += [f"The rows are in order of {listing(own.name for own in times)}."] * (not time)
     else:
         time = next(iter(times), None)
-    if time:
+    if time and ties:
+        rows = np.lexsort((stamps_of(_filled(time))[0], group_of))
+    elif time:
         rows = _sorted(time, group, group_of, bool(time_name), notes)
     found = [(group, group_name, "group"), (time, time_name, "time")]
-    guessed = [f"{own.name} as the {role}" for own, told, role in found if own and not told]
+    guessed = [
+        f"{own.name} as the {role}"
+        for own, told, role in found
+        if own and not told and own.name.casefold() != role
+    ]
     notes[:0] = [f"Read {listing(guessed)}."] * bool(guessed)
     used, lengths = np.unique(group_of, return_counts=True)
     keys = tuple(key.name for key in (group, *times) if key)
-    return Order(rows, [names[at] for at in used], lengths, keys, tuple(notes))
+    return Order(rows, [names[at] for at in used], lengths, keys, tuple(notes), time)
+
+
+def is_key(column: Column) -> bool:
+    """Whether it is called like a time or a group, or holds dates."""
+    name = column.name.casefold()
+    return column.kind == "time" or bool(_TIME_NAME.fullmatch(name) or _GROUP_NAME.fullmatch(name))
 
 
 def _filled(key: Column) -> Column:

@@ -1,0 +1,1 @@
+"""Networks inferred from many channels: signals, expression levels, trends or votes."""

@@ -1,0 +1,78 @@
+"""The channels of a recording, one above another."""
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QScrollBar, QSpinBox, QWidget
+
+from pgmstudio.engine.connectivity.inferring import time_title
+from pgmstudio.engine.connectivity.recording import Recording
+from pgmstudio.ui import theme
+from pgmstudio.ui.plots.base import Plot
+from pgmstudio.ui.widgets import STRETCH, column, label, row
+
+_CHANNELS = 16
+
+
+class TracePlot(Plot):
+    def __init__(self, recording: Recording) -> None:
+        super().__init__()
+        self.recording, self.trial, self.top = recording, 0, 0
+        #: The times of the window on view, and the channels of the chosen edge.
+        self.span: tuple[float, float] | None = None
+        self.picked: tuple[str, ...] = ()
+        self.view.setMouseEnabled(True, False)
+        self.view.invertY(True)
+
+    def draw(self) -> None:
+        recording, colours = self.recording, theme.current()
+        self.start(time_title(recording), "")
+        rows = slice(*recording.first[self.trial : self.trial + 2])
+        times, names = recording.times[rows], recording.names[self.top : self.top + _CHANNELS]
+        for at, name in enumerate(names):
+            values = recording.values[rows, self.top + at]
+            if np.isfinite(values).any():
+                low, high = np.nanpercentile(values, (0.5, 99.5))
+                heights = ((values - (low + high) / 2) / ((high - low) or 1) * 0.85).clip(-1.5, 1.5)
+                pen = pg.mkPen(colours.accent if name in self.picked else colours.arc)
+                trace = self.view.plot(
+                    times, at - heights, pen=pen, connect="finite", antialias=False
+                )
+                trace.setDownsampling(auto=True, method="peak")
+        if self.span:
+            tint = QColor(colours.accent)
+            tint.setAlpha(40)
+            self.view.addItem(
+                pg.LinearRegionItem(self.span, brush=tint, pen=pg.mkPen(None), movable=False)
+            )
+        self.view.getAxis("left").setTicks([[(at, name[:18]) for at, name in enumerate(names)]])
+        self.view.setYRange(-0.7, len(names) - 0.3, padding=0)
+        self.view.setLimits(xMin=times.min(), xMax=max(times.max(), times.min() + 1e-9))
+
+
+class Traces(QWidget):
+    def __init__(self, recording: Recording) -> None:
+        super().__init__()
+        self.plot, self.scroller = TracePlot(recording), QScrollBar(Qt.Orientation.Vertical)
+        self.trial = QSpinBox(minimum=1, prefix="Trial ")
+        hint = label("Each channel has its own scale. The wheel zooms in time.", "muted")
+        top = row(self.trial, hint, STRETCH, margin=4)
+        self.setLayout(column(top, row(self.plot, self.scroller, gap=0), gap=0))
+        self.scroller.setPageStep(_CHANNELS)
+        self.scroller.valueChanged.connect(self._draw)
+        self.trial.valueChanged.connect(self._draw)
+
+    def show_recording(
+        self, recording: Recording, span: tuple[float, float] | None, picked: tuple[str, ...]
+    ) -> None:
+        self.plot.recording, self.plot.span, self.plot.picked = recording, span, picked
+        self.trial.setMaximum(recording.trials)
+        self.trial.setVisible(recording.trials > 1)
+        self.scroller.setMaximum(max(len(recording.names) - _CHANNELS, 0))
+        self.scroller.setVisible(len(recording.names) > _CHANNELS)
+        self._draw()
+
+    def _draw(self) -> None:
+        self.plot.trial, self.plot.top = self.trial.value() - 1, self.scroller.value()
+        self.plot.draw()
