@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from pgmstudio.engine.connectivity.options import TESTS, SignalOptions
-from pgmstudio.engine.connectivity.recording import Recording
+from pgmstudio.engine.connectivity.recording import CENTRED_FROM, Recording
 from pgmstudio.engine.core.arrays import Flags, Floats
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.wording import counted, listing
@@ -53,7 +53,7 @@ def usable(recording: Recording, options: SignalOptions, notes: list[str]) -> Re
     """For the tests, which take complete rows: with artefacts blanked."""
     values, names = recording.values, recording.names
     if options.artefacts == "blank" and len(values) >= _LEAST_SAMPLES_FOR_ARTEFACTS:
-        low, middle, high = np.nanpercentile(values, (1, 50, 99), axis=0)
+        low, middle, high = np.nanpercentile(values, (1, 50, 99), axis=0, method="nearest")
         far = (np.abs(values - middle) > _FAR * (high - low)) & (high > low)
         if far.any():
             notes.append(
@@ -75,7 +75,21 @@ def usable(recording: Recording, options: SignalOptions, notes: list[str]) -> Re
         notes.append(
             f"Left out the samples that reach across {counted(incomplete, 'row')} with a blank."
         )
-    return recording
+    is_misled = options.method == "granger" or options.taper == "multitaper"
+    return _detrended(recording, notes) if is_misled else recording
+
+
+def _detrended(recording: Recording, notes: list[str]) -> Recording:
+    """Another channel's trend would help to predict this one's."""
+    ramp = recording.normal(recording.places[:, None].astype(np.float64))
+    count = max(int((recording.runs >= 0).sum()), 1)
+    slopes = ramp[:, 0] @ recording.standardised / count
+    is_clear = slopes**2 > max(0.5 / np.sqrt(count), 40 / count)
+    if not is_clear.any() or np.diff(recording.first).min() < CENTRED_FROM:
+        return recording
+    notes.append(f"Removed a linear trend from {_named(recording.names, is_clear)}.")
+    level = recording.standardised - ramp * slopes * is_clear
+    return replace(recording, values=np.where(np.isnan(recording.values), np.nan, level))
 
 
 def independent_channels(recording: Recording, notes: list[str]) -> Recording:

@@ -10,6 +10,7 @@ from pgmstudio.engine.connectivity.autoregression import innovations, own_filter
 from pgmstudio.engine.connectivity.graphs import Curves, Found, Frame, tested
 from pgmstudio.engine.connectivity.options import SignalOptions
 from pgmstudio.engine.connectivity.recording import Recording
+from pgmstudio.engine.connectivity.tails import allowing_for_spikes
 from pgmstudio.engine.core.arrays import Flags, Floats, Ints
 from pgmstudio.engine.core.errors import StudioError, TooLargeError, unknown_name
 from pgmstudio.engine.core.monitor import UNWATCHED, Monitor
@@ -24,6 +25,7 @@ _ENOUGH_TRIALS = 8
 _SHORTEST, _LONGEST = 8, 2048
 _MOST_COEFFICIENTS = 150_000_000
 _PADDING = 4
+_LEAKAGE_MARGIN = 8
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Spectra:
     #: Frequencies this far apart are nearly independent.
     stride: int
     segment: int
+    #: Shape (frequencies, channels): where the power is its own, and has not leaked in.
+    sound: Flags
 
     def coherency(self, source: int, targets: slice | list[int]) -> Complex:
         """Shape (frequencies, targets). A delayed target has a falling phase."""
@@ -49,7 +53,12 @@ def spectra_of(recording: Recording, options: SignalOptions) -> Spectra:
     from scipy.signal import windows
 
     runs, is_multi = recording.runs, options.taper == "multitaper"
-    length = options.segment or _usual_segment(recording, is_multi)
+    if 2 * _usual_segment(recording, runs, is_multi) < _usual_segment(
+        recording, recording.places, is_multi
+    ):
+        # Blanks are so many that segments between them could not show a delay. They count as 0.
+        runs = recording.places
+    length = options.segment or _usual_segment(recording, runs, is_multi)
     hop = length - length // 2 if options.taper == "hann" else length
     ends = np.flatnonzero((runs >= length - 1) & ((runs - length + 1) % hop == 0))
     count = int(2 * options.smoothing - 1) if is_multi else 1
@@ -71,14 +80,15 @@ def spectra_of(recording: Recording, options: SignalOptions) -> Spectra:
     values = recording.standardised
     if is_multi:
         # Where a spectrum is steep within the bandwidth, a few tapers would outweigh the rest.
-        filters = own_filters(values, runs, max(1, min(8, length // 16)), UNWATCHED)
+        filters = own_filters(values, runs, max(1, min(30, length // 16)), UNWATCHED)
         values = innovations(values, runs, filters)[0]
     segments = values[ends[:, None] + np.arange(1 - length, 1)]
     segments -= segments.mean(axis=1, keepdims=True)
     inside = slice(1, (length + 1) // 2)
     parts = [rfft(segments * taper[:, None], axis=1)[:, inside] for taper in tapers]
     coefficients = np.ascontiguousarray(np.concatenate(parts).transpose(1, 2, 0))
-    coefficients /= np.linalg.norm(coefficients, axis=2, keepdims=True).clip(1e-150)
+    sizes = np.linalg.norm(coefficients, axis=2)
+    coefficients /= sizes[:, :, None].clip(1e-150)
     if is_multi:
         turns = np.array([np.angle(rfft(own, length)[inside]) for own in filters])
         coefficients *= np.exp(-1j * turns).T[:, :, None]
@@ -89,12 +99,27 @@ def spectra_of(recording: Recording, options: SignalOptions) -> Spectra:
         int(np.ceil(2 * options.smoothing)) if is_multi else 2 if options.taper == "hann" else 1
     )
     frequencies = np.arange(length)[inside] * recording.rate / length
-    return Spectra(frequencies, coefficients, float(independent), stride, length)
+    sound = _sound(sizes**2, tapers, stride // 2) if options.taper != "none" else sizes >= 0
+    return Spectra(frequencies, coefficients, float(independent), stride, length, sound)
 
 
-def _usual_segment(recording: Recording, is_multi: bool) -> int:
+def _sound(power: Floats, tapers: Floats, reach: int) -> Flags:
+    """In a filtered signal's stop band there is only leakage, the same at every frequency."""
+    from scipy.signal import convolve
+
+    length = tapers.shape[1]
+    window = np.abs(np.fft.fft(tapers[-1], 4 * length)) ** 2
+    lobes = np.roll(window, 2).reshape(length, 4).sum(axis=1)[: len(power)] / window.sum()
+    lobes[: reach + 1] = 0
+    both_ways = np.append(lobes[:0:-1], lobes)[:, None]
+    leaked = convolve(
+        power, both_ways, "full", "direct" if power.size * len(power) < 1e8 else "fft"
+    )[len(power) - 1 :][: len(power)]
+    return np.asarray(power > _LEAKAGE_MARGIN * leaked)
+
+
+def _usual_segment(recording: Recording, runs: Ints, is_multi: bool) -> int:
     """A whole trial if there are many; else short enough to leave eight, at most two seconds."""
-    runs = recording.runs
     lengths = runs[(runs >= 0) & (np.append(runs[1:], -1) <= 0)] + 1
     if recording.trials >= _ENOUGH_TRIALS:
         return min(int(np.median(lengths)), _LONGEST)
@@ -149,14 +174,16 @@ def _surprise(coherency: Complex, independent: float, imaginary: bool) -> Floats
     return np.asarray(-np.log((2 * stdtr(freedom, -scores)).clip(1e-300)))
 
 
-def _band_p(surprise: Floats, stride: int) -> Floats:
+def _band_p(surprise: Floats, sound: Flags, stride: int) -> Floats:
     """Half the level goes to the highest peak, and half to coupling spread over the band."""
     from scipy.special import gammaincc
 
-    peak, apart = len(surprise) * np.exp(-surprise.max(axis=0)), surprise[::stride]
+    peak, apart = sound.sum(axis=0).clip(1) * np.exp(-surprise.max(axis=0)), surprise[::stride]
     if len(apart) == 1:
         return np.asarray(peak)
-    return np.asarray(2 * np.minimum(peak, gammaincc(len(apart), apart.sum(axis=0))))
+    return np.asarray(
+        2 * np.minimum(peak, gammaincc(sound[::stride].sum(axis=0).clip(1), apart.sum(axis=0)))
+    )
 
 
 def _delays(coherency: Complex, bins: Ints, spectra: Spectra) -> Floats:
@@ -187,7 +214,8 @@ def coherence(
     columns: dict[str, list[Floats]] = {label: [] for label in bands}
     for source in range(channels - 1):
         monitor.progress(source / channels, "Comparing spectra")
-        whole = spectra.coherency(source, slice(source + 1, None))
+        sound = spectra.sound[:, source + 1 :] & spectra.sound[:, [source]]
+        whole = spectra.coherency(source, slice(source + 1, None)) * sound
         surprise = _surprise(whole, spectra.independent, options.imaginary)
         for label, inside in bands.items():
             own = whole[inside]
@@ -195,9 +223,9 @@ def coherence(
             peak = own[sizes.argmax(axis=0), np.arange(own.shape[1])]
             found = (
                 sizes.max(axis=0),
-                _band_p(surprise[inside], spectra.stride),
+                _band_p(surprise[inside], sound[inside], spectra.stride),
                 spectra.frequencies[inside][sizes.argmax(axis=0)],
-                sizes.mean(axis=0),
+                sizes.sum(axis=0) / sound[inside].sum(axis=0).clip(1),
                 peak.imag,
                 _delays(own, np.flatnonzero(inside) + 1, spectra) / recording.rate,
             )
@@ -205,6 +233,7 @@ def coherence(
     frames, pairs = [], np.triu_indices(channels, 1)
     for label, parts in columns.items():
         weights, p, frequency, mean, imaginary, delay = np.hstack(parts)
+        p = allowing_for_spikes(p, recording.standardised, pairs, spectra.segment)
         sources, targets = np.where(delay >= 0, pairs, pairs[::-1])
         details = {
             "frequency": frequency,
@@ -228,7 +257,14 @@ def coherence_curves(
         "imaginary part": own.imag,
         "5% level of one frequency": np.full(len(x), chance),
     }
-    delay = _delays(own[:, None], np.arange(len(x)) + 1, spectra)[0] / recording.rate
+    delay = (
+        _delays(
+            (own * spectra.sound[:, [source, target]].all(axis=1))[:, None],
+            np.arange(len(x)) + 1,
+            spectra,
+        )[0]
+        / recording.rate
+    )
     phases = {
         "phase": np.angle(own),
         f"a delay of {delay:.3g} {recording.unit}": np.angle(np.exp(-2j * np.pi * x * delay)),

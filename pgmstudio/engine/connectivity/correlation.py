@@ -9,6 +9,7 @@ from pgmstudio.engine.connectivity.autoregression import bartlett_factors, innov
 from pgmstudio.engine.connectivity.graphs import Curves, Found, Frame, tested
 from pgmstudio.engine.connectivity.options import SignalOptions
 from pgmstudio.engine.connectivity.recording import Recording
+from pgmstudio.engine.connectivity.tails import allowing_for_spikes
 from pgmstudio.engine.core.arrays import Floats, Ints
 from pgmstudio.engine.core.errors import StudioError, TooLargeError
 from pgmstudio.engine.core.monitor import UNWATCHED, Monitor
@@ -123,6 +124,7 @@ def cross_correlation(
         values, runs = _whitened(recording, lags, monitor)
         judged = _peaks(values, runs, lags, monitor)
         single = 2 * ndtr(-(judged.scores / _inflation(values, runs))[pairs])
+        single = allowing_for_spikes(single, values, pairs)
         p = -np.expm1((2 * lags + 1) * np.log1p(-single.clip(max=1 - 1e-16)))
     lag, peak = judged.lags[pairs], raw.correlations[pairs]
     sources, targets = np.where(lag >= 0, pairs, pairs[::-1])

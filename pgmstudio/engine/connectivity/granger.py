@@ -13,6 +13,7 @@ from pgmstudio.engine.connectivity.graphs import Found, tested
 from pgmstudio.engine.connectivity.options import SignalOptions
 from pgmstudio.engine.connectivity.orders import choose_order
 from pgmstudio.engine.connectivity.recording import Recording
+from pgmstudio.engine.connectivity.tails import allowing_for_spikes
 from pgmstudio.engine.core.arrays import Floats
 from pgmstudio.engine.core.errors import StudioError, TooLargeError
 from pgmstudio.engine.core.monitor import Monitor
@@ -90,6 +91,8 @@ def granger(
     if options.calibrate:
         inflation = _inflation(recording, options, order, freedom, monitor)
     p = fdtrc(order, freedom, statistic / inflation[sources, targets])
+    if options.calibrate:
+        p = allowing_for_spikes(p, recording.standardised, (sources, targets), order)
     frame = tested(sources, targets, np.log1p(gain), p, {"F": statistic}, **settings)
     return Found([frame], "", 0, ("Order", options.criterion.upper()) * bool(len(scores)), scores)
 

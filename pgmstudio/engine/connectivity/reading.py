@@ -19,6 +19,9 @@ MAX_VALUES = 30_000_000
 MAX_CHANNELS = 5_000
 
 _UNITS = {"ms": 1e-3, "msec": 1e-3, "s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0}
+_LONG_UNITS = {"min": "minute", "h": "hour", "hr": "hour"} | {
+    own: own for own in ("minute", "hour", "day", "week", "month", "year")
+}
 _UNEQUAL = "are treated as equal."
 
 
@@ -26,9 +29,14 @@ def read_recording(table: Table, options: SignalOptions) -> tuple[Recording, lis
     if any(column.kind == "weight" for column in table.columns):
         raise StudioError("The samples of a recording cannot have weights. Ignore that column.")
     named, notes = named_columns(table, options.columns), list[str]()
-    order = _order(table, options, named)
+    measured = [
+        c.name
+        for c in table.columns
+        if c.name not in (options.time, options.group) and _only_named_like_a_key(c)
+    ]
+    order = _order(table, options, [*named, *measured])
     free = [c for c in table.columns if c.name not in order.keys]
-    columns = list(map(table.column, named)) or _channels(free, order.rows, notes)
+    columns = list(map(table.column, named)) or _channels(free, measured, order.rows, notes)
     labels = _labels(columns)
     if options.top and options.top < len(columns):
         spreads = [np.nanvar(_values(c, labels, options.transform)) for c in columns]
@@ -76,6 +84,11 @@ def _order(table: Table, options: SignalOptions, named: list[str]) -> Order:
     try:
         order = order_rows(table, options.group, options.time, named, ties)
     except StudioError:
+        if options.rate:
+            # The times may only be rounded, and with a rate they need not tell rows apart.
+            order = order_rows(table, options.group, options.time, named, ties=True)
+            if (np.diff(order.rows) > 0).all():
+                return replace(order, time=None)
         if options.method != "glasso" or options.group or options.time:
             raise
         # The graphical lasso can do without an order.
@@ -90,6 +103,25 @@ def _order(table: Table, options: SignalOptions, named: list[str]) -> Order:
     return order
 
 
+def _only_named_like_a_key(column: Column) -> bool:
+    """Such as a temperature called T: its values are in no order, and form no grid."""
+    if not is_key(column) or column.kind != "numeric" or column.name.casefold().startswith("time"):
+        return False
+    steps, (values, counts) = np.diff(column.numbers), np.unique(column.numbers, return_counts=True)
+    in_order = max((steps >= 0).mean(), (steps <= 0).mean()) >= 0.75
+    return not (
+        in_order
+        or _is_counter(values) * (counts.max() == 1)
+        or counts.min() > max(0.7 * counts.max(), 1)
+    )
+
+
+def _numbers_blocks(numbers: Floats) -> bool:
+    """It counts up by one, now and then: a trial, whatever it is called."""
+    steps = np.diff(numbers)
+    return bool(np.isin(steps, (0, 1)).all() and 2 <= steps.sum() <= len(steps) / 5)
+
+
 def _is_counter(numbers: Floats) -> bool:
     """It rises in even steps, apart from restarts and rounding: a time, whatever it is called."""
     steps = np.diff(numbers)
@@ -99,7 +131,9 @@ def _is_counter(numbers: Floats) -> bool:
     return bool(even or (len(steps) >= 29 and (np.abs(steps - usual) <= 0.6 * usual).all()))
 
 
-def _channels(free: list[Column], rows: Ints, notes: list[str]) -> list[Column]:
+def _channels(
+    free: list[Column], measured: list[str], rows: Ints, notes: list[str]
+) -> list[Column]:
     """A few two-valued columns among many measurements are markers, such as a condition."""
     numeric, coded, labelled = list[Column](), list[Column](), list[Column]()
     why: dict[str, list[str]] = {}
@@ -109,7 +143,10 @@ def _channels(free: list[Column], rows: Ints, notes: list[str]) -> list[Column]:
             why.setdefault("Left out, because constant or empty", []).append(column.name)
         elif column.reason.startswith("holds numbers"):
             notes.append(f"Left out {column.name}, which {column.reason}.")
-        elif is_key(column) or (not holds_text and _is_counter(column.numbers[rows])):
+        elif (is_key(column) and column.name not in measured) or (
+            not holds_text
+            and (_is_counter(column.numbers[rows]) or _numbers_blocks(column.numbers))
+        ):
             why.setdefault("Taken for a time or a trial, not a channel", []).append(column.name)
         elif not column.reason and len(column.spellings) < 50 and len(column.states) == 2:
             (labelled if holds_text else coded).append(column)
@@ -167,6 +204,8 @@ def _timed(bare: Recording, order: Order, options: SignalOptions, notes: list[st
                 begin = np.floor(stamps.min())
                 origin, stamps = str(np.datetime64(int(begin), "s")), stamps - begin
             stamps = stamps / SECONDS[unit]
+        elif written[0].removesuffix("s") in _LONG_UNITS:
+            unit = _LONG_UNITS[written[0].removesuffix("s")]
         elif written[0] in _UNITS or usual < 1:
             stamps, unit = stamps * _UNITS.get(written[0], 1.0), "s"
         elif unit.startswith(("time", "t ")) or unit == "t":
@@ -197,8 +236,11 @@ def _evened(recording: Recording, notes: list[str]) -> Recording:
     step = gaps[within & ~breaks].mean()
     notes[:] = [note for note in notes if not note.endswith(_UNEQUAL)]
     moves = np.where(breaks, np.round(gaps / step), 1)
-    if (1 + moves.sum()) * len(recording.names) > max(2 * recording.values.size, 1e6):
-        raise StudioError("The time has long gaps. Make each stretch a trial, with a group column.")
+    if moves.sum() > 1.9 * len(moves):
+        raise StudioError(
+            f"The time jumps after {recording.moment(recording.times[moves.argmax()])}, and most of "
+            "its span has no samples. Make each stretch a trial, with a group column."
+        )
     rows = starts(moves.astype(np.int64))
     values = np.full((rows[-1] + 1, len(recording.names)), np.nan)
     values[rows] = recording.values

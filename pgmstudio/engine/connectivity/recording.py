@@ -11,7 +11,7 @@ from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.model.standalone import ByValue
 
 #: The mean of a shorter trial is mostly signal, and removing it would bias the lags.
-_CENTRED_FROM = 50
+CENTRED_FROM = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,9 +70,12 @@ class Recording(ByValue):
     @cached_property
     def standardised(self) -> Floats:
         """Of mean 0 and variance 1, and 0 in every row that has a blank."""
+        return self.normal(self.values)
+
+    def normal(self, values: Floats) -> Floats:
         whole = self.runs >= 0
-        values = np.where(whole[:, None], self.values, 0.0)
-        first = self.first if np.diff(self.first).min() >= _CENTRED_FROM else self.first[[0, -1]]
+        values = np.where(whole[:, None], values, 0.0)
+        first = self.first if np.diff(self.first).min() >= CENTRED_FROM else self.first[[0, -1]]
         counts = np.add.reduceat(whole, first[:-1], dtype=np.int64).clip(1)
         means = np.add.reduceat(values, first[:-1]) / counts[:, None]
         values -= np.repeat(means, np.diff(first), axis=0) * whole[:, None]

@@ -11,15 +11,15 @@ from pgmstudio.engine.core.arrays import Floats, Ints
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.options import Options, option
 from pgmstudio.engine.core.wording import counted, listing, quoted
-from pgmstudio.engine.data.table import Column, Table
+from pgmstudio.engine.data.table import Column, Table, named_columns
 from pgmstudio.engine.data.times import SECONDS_A_DAY, stamps_of
 
 _TIME_NAME = re.compile(
-    r"step\d?|date|day|week|month|year|hour|frame|period|seconds|secs?|ms"
-    r"|(t|time|time[ _]?stamp|time[ _]?point)([ _]*[ _(\[/](m?s|m?secs?|seconds|min|h)[)\]]?)?"
+    r"step\d?|date|(day|week|month|year|hour|minute)s?|frame|period|seconds|secs?|ms"
+    r"|(t|time|time[ _]?stamp|time[ _]?point)([ _]*[ _(\[/](m?s|m?secs?|seconds|mins?|minutes|h|hrs?|hours|days)[)\]]?)?"
 )
 _GROUP_NAME = re.compile(
-    r"(group|sequence\d?|series|replicate|trial|epoch|run|subject|patient|session)([ _]?id)?"
+    r"(group|sequence\d?|series|replicate|trial|epoch|sweep|run|subject|patient|session)([ _]?id)?"
 )
 _HOW_TO_CHOOSE = "Name the time column, or to keep the rows as they are, ignore"
 
@@ -59,11 +59,13 @@ def order_rows(
     """
     if group_name and group_name == time_name:
         raise StudioError("The group and the time need a column each.")
-    for name in {group_name, time_name} & set(reserved):
+    grouping = named_columns(table, group_name)
+    for name in {*grouping, time_name} & set(reserved):
         raise StudioError(f"{name} cannot both order the rows and be a variable.")
-    free = [c for c in table.columns if c.name not in (*reserved, group_name, time_name)]
+    free = [c for c in table.columns if c.name not in (*reserved, *grouping, time_name)]
     free, notes = [c for c in free if c.reason != "has the role ignored"], list[str]()
-    group = table.column(group_name) if group_name else _guessed_group(free, notes)
+    groups = list(map(table.column, grouping)) or _guessed_groups(free, notes)
+    group = _combined(groups)
     names = list(group.states) if group else ["1"]
     group_of = _filled(group).codes.astype(np.int64) if group else np.zeros(table.rows, np.int64)
     rows = np.argsort(group_of, kind="stable")
@@ -87,7 +89,7 @@ def order_rows(
     ]
     notes[:0] = [f"Read {listing(guessed)}."] * bool(guessed)
     used, lengths = np.unique(group_of, return_counts=True)
-    keys = tuple(key.name for key in (group, *times) if key)
+    keys = tuple(key.name for key in (*groups, *times))
     return Order(rows, [names[at] for at in used], lengths, keys, tuple(notes), time)
 
 
@@ -104,11 +106,24 @@ def _filled(key: Column) -> Column:
     return key
 
 
-def _guessed_group(free: list[Column], notes: list[str]) -> Column | None:
+def _combined(groups: list[Column]) -> Column | None:
+    """Trials are often numbered anew for each subject."""
+    if len(groups) < 2:
+        return next(iter(groups), None)
+    found, codes = np.unique([_filled(own).codes for own in groups], axis=1, return_inverse=True)
+    labels = [
+        ", ".join(own.states[at] for own, at in zip(groups, row, strict=True)) for row in found.T
+    ]
+    return Column.of_states(listing(own.name for own in groups), labels, codes.astype(np.int32))
+
+
+def _guessed_groups(free: list[Column], notes: list[str]) -> list[Column]:
     repeating = [c for c in free if 0 < len(c.spellings) < len(c.cells) - c.missing]
-    for column in repeating:
-        if _GROUP_NAME.fullmatch(column.name.casefold()) and column.kind != "sequence":
-            return column
+    named = [
+        c for c in repeating if _GROUP_NAME.fullmatch(c.name.casefold()) and c.kind != "sequence"
+    ]
+    if named:
+        return named
     in_blocks = [
         column.name
         for column in repeating
@@ -119,7 +134,7 @@ def _guessed_group(free: list[Column], notes: list[str]) -> Column | None:
     notes += (
         f"The rows are one sequence. If {n} parts them, make it the group." for n in in_blocks[:1]
     )
-    return None
+    return []
 
 
 def _guessed_times(free: list[Column], notes: list[str]) -> list[Column]:
@@ -160,7 +175,9 @@ def _sorted(
         first, second = order[twice[0] : twice[0] + 2].tolist()
         where = f" in the same {group.name}" if group else ""
         advice = (
-            "Remove one." if group else "If there are several sequences, name the group column."
+            "If another column parts them too, name both groups, joined by a comma."
+            if group
+            else "If there are several sequences, name the group column."
         )
         raise StudioError(
             f"{time.name} is {quoted(time.cell(first) or '')} in both row {first + 1:,} and "

@@ -36,7 +36,31 @@ def stamps_of(column: Column) -> tuple[Floats, bool]:
     if np.isnan(numbers).any():
         found = _from_dates(column)
         numbers, is_clock = (_from_labels(column), False) if found is None else (found, True)
-    return np.append(numbers, np.nan)[column.cells], is_clock
+    elif (found := _from_digits(column)) is not None:
+        numbers, is_clock = found, True
+    stamps = np.append(numbers, np.nan)[column.cells]
+    steps = np.diff(stamps, prepend=stamps[:1])
+    if (
+        is_clock
+        and numbers.min() >= 0
+        and numbers.max() < SECONDS_A_DAY
+        and (steps >= 0).mean() > 0.9
+    ):
+        # Times of day that run on past midnight.
+        stamps += SECONDS_A_DAY * np.cumsum(steps < -SECONDS_A_DAY / 2)
+    return stamps, is_clock
+
+
+def _from_digits(column: Column) -> Floats | None:
+    """20240131, or 202401."""
+    import polars as pl
+
+    for day, padding in ((r"\d\d", ""), ("", "01")):
+        if len(text := column.spellings) and text.str.contains(rf"^(19|20)\d\d[01]\d{day}$").all():
+            days = (text + padding).str.to_date("%Y%m%d", strict=False)
+            if not days.null_count():
+                return np.asarray(days.cast(pl.Int64).to_numpy() * float(SECONDS_A_DAY))
+    return None
 
 
 def _from_dates(column: Column) -> Floats | None:

@@ -153,3 +153,37 @@ def test_search_trends_run_as_found(corpus, method):
     assert found.edges
     assert "Week" not in found.names
     assert "fever flu (of flu fever)" in str(found.notes)
+
+
+@pytest.mark.parametrize("method", ["xcorr", "glasso"])
+@pytest.mark.parametrize("name", ["T", "Day", "Run"])
+def test_a_measurement_may_be_called_like_a_time(name, method):
+    table = table_of(time=STEPS / 250, **{name: VALUES[:, 0]}, other=VALUES[:, 1])
+    assert pgm.network(table, method=method).names == (name, "other")
+
+
+DAYS = np.datetime64("2024-01-01") + STEPS
+
+
+@pytest.mark.parametrize(
+    ("clock", "options", "unit", "rate"),
+    [
+        ({"hours": STEPS / 4}, {}, "hour", 4),
+        ({"time_min": STEPS / 2}, {}, "minute", 2),
+        ({"date": [str(day).replace("-", "") for day in DAYS]}, {}, "day", 1),
+        ({"time": [f"{(22 + m // 60) % 24:02}:{m % 60:02}:00" for m in STEPS]}, {}, "s", 1 / 60),
+        ({"time": (STEPS / 256).round(2)}, {"rate": 256}, "s", 256),
+    ],
+)
+def test_times_as_people_write_them(clock, options, unit, rate):
+    recording = pgm.network(table_of(**clock, **COLUMNS), **options).recording
+    assert (recording.unit, recording.rate) == (unit, pytest.approx(rate, rel=1e-5))
+    assert np.array_equal(recording.values, VALUES)
+
+
+def test_trials_may_be_numbered_within_subjects():
+    table = table_of(
+        subject=STEPS // 150, trial=STEPS // 50 % 3, time=STEPS % 50, block=STEPS // 10, **COLUMNS
+    )
+    found = pgm.network(table)
+    assert (found.recording.trials, found.names) == (6, tuple(COLUMNS))

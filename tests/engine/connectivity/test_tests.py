@@ -225,3 +225,31 @@ def test_two_electrodes_peak_at_24_hz(corpus):
     table = pgm.read_table(corpus / "data/ecog_two_electrodes/trials.csv.gz")
     (edge,) = pgm.network(table, method="coherence", taper="none").edges
     assert (edge.details["frequency"], edge.weight) == pytest.approx((24, 0.773), abs=5e-4)
+
+
+def awkward(kind, rng):
+    white = noise(rng, 2000, 10)
+    if kind in ("band-pass", "low-pass"):
+        edges, form = ((8, 12), "band") if kind == "band-pass" else (40, "low")
+        return signal.sosfilt(
+            signal.butter(4, edges, form, fs=250, output="sos"), white, axis=0
+        ).round(6)
+    ramp = np.linspace(0, 1, 2000)[:, None] * rng.uniform(1, 3, 10)
+    return {"spikes": 1.0 * (white > 2.4), "log-normal": np.exp(white), "trend": white + ramp}[kind]
+
+
+@pytest.mark.parametrize("kind", ["band-pass", "low-pass", "spikes", "log-normal", "trend"])
+@pytest.mark.parametrize("options", [DEFAULTS[at] for at in (0, 2, 3, 5)], ids=named)
+def test_independent_channels_of_awkward_kinds_get_hardly_an_edge(kind, options):
+    rng = np.random.default_rng(5)
+    runs = [pgm.network(channels(awkward(kind, rng)), rate=250, **options) for _ in range(4)]
+    assert sum(len(found.edges) for found in runs if "barely stable" not in str(found.notes)) <= 3
+
+
+def test_scattered_blanks_do_not_turn_a_delay_round():
+    rng = np.random.default_rng(0)
+    values = noise(rng, 2000, 4)
+    values[3:, 1] += values[:-3, 0]
+    values[rng.random(values.shape) < 0.05] = np.nan
+    edge = pgm.network(channels(values), method="coherence").edges[0]
+    assert (edge.source, edge.details["delay"]) == ("c0", pytest.approx(3, abs=0.2))
