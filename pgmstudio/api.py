@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from pgmstudio.engine import formats
@@ -61,6 +62,19 @@ from pgmstudio.engine.model.network import (
 from pgmstudio.engine.model.standalone import Model, problems
 from pgmstudio.engine.model.templates import segmentation
 from pgmstudio.engine.model.variable import Variable, continuous_variable, interval_variable
+from pgmstudio.engine.relational import collective as linked
+from pgmstudio.engine.relational import edits as relations
+from pgmstudio.engine.relational import searching
+from pgmstudio.engine.relational.fitting import FittedRelations, RelationalOptions
+from pgmstudio.engine.relational.genes import biclusters
+from pgmstudio.engine.relational.genes.modules import ModuleNetwork, ModuleOptions, learn_modules
+from pgmstudio.engine.relational.genes.promoters import (
+    PromoterModel,
+    PromoterOptions,
+    learn_promoters,
+)
+from pgmstudio.engine.relational.model import RelationalModel
+from pgmstudio.engine.relational.proposing import SchemaOptions
 from pgmstudio.engine.temporal import following
 from pgmstudio.engine.temporal.dynamic import learning as dynamic
 from pgmstudio.engine.temporal.dynamic.unrolling import unroll
@@ -71,7 +85,7 @@ from pgmstudio.engine.temporal.linear import fitting as linear
 from pgmstudio.engine.temporal.linear.model import StateSpaceModel, state_space
 from pgmstudio.engine.temporal.sequences import from_values
 from pgmstudio.engine.temporal.tracks import Track
-from pgmstudio.methods import networks
+from pgmstudio.methods import networks, relational
 
 __all__ = [
     "SAMPLES",
@@ -99,6 +113,7 @@ __all__ = [
     "Network",
     "NoisyMaxCPD",
     "Not",
+    "RelationalModel",
     "SoftmaxCPD",
     "Split",
     "StateSpaceModel",
@@ -111,9 +126,11 @@ __all__ = [
     "TreeCPD",
     "UnknownNameError",
     "Variable",
+    "bicluster",
     "classify",
     "classify_sequences",
     "cluster",
+    "collective",
     "compare_cases",
     "compare_networks",
     "compile",
@@ -124,16 +141,20 @@ __all__ = [
     "edits",
     "evaluate",
     "fit",
+    "ground",
     "hidden_markov",
     "impute",
     "interval_variable",
     "judge",
     "learn_dynamic",
     "learn_hmm",
+    "learn_relational",
     "learn_state_space",
     "learn_structure",
     "load",
+    "modules",
     "moralise",
+    "motifs",
     "network",
     "picture",
     "precision_matrix",
@@ -143,8 +164,10 @@ __all__ = [
     "read_evidence",
     "read_table",
     "recommend",
+    "relations",
     "sample",
     "save",
+    "schema",
     "score",
     "segmentation",
     "state_space",
@@ -399,3 +422,83 @@ def view(
     """The same network at another ``frame``, ``q`` or ``threshold``, ``average`` or ``merged``."""
     chosen = networks.EdgeOptions.checked(**options)
     return networks.viewed(networks.annotated(found, groups, coordinates, chosen.group_by), chosen)
+
+
+def schema(*paths: PathLike, monitor: Monitor = UNWATCHED, **options: Any) -> RelationalModel:
+    """A relational model without dependencies, from files, a folder or an SQLite database."""
+    model, notes = relational.proposed(
+        list(map(Path, paths)), SchemaOptions.checked(**options), monitor
+    )
+    _warn([*notes, *model.problems])
+    return model
+
+
+def learn_relational(
+    model: RelationalModel, *paths: PathLike, monitor: Monitor = UNWATCHED, **options: Any
+) -> FittedRelations:
+    """Dependencies and shared CPDs, from the model's own tables or from others."""
+    model = relational.on_tables(model, list(map(Path, paths)), monitor)
+    return searching.learn(model, RelationalOptions.checked(**options), monitor)
+
+
+def ground(
+    model: RelationalModel, *paths: PathLike, monitor: Monitor = UNWATCHED, **options: Any
+) -> BayesianNetwork:
+    """The ordinary network over the objects. Its ``evidence`` holds the tables' values."""
+    model = relational.on_tables(model, list(map(Path, paths)), monitor)
+    found = relational.grounded(model, relational.GroundOptions.checked(**options), monitor)
+    _warn(note for note in found.notes if "built into" in note)
+    return found.network
+
+
+def bicluster(
+    levels: Table,
+    genes: Table | None = None,
+    arrays: Table | None = None,
+    *,
+    monitor: Monitor = UNWATCHED,
+    **options: Any,
+) -> biclusters.Biclusters:
+    """Cluster genes and arrays together."""
+    return biclusters.bicluster(
+        levels, genes, arrays, biclusters.BiclusterOptions.checked(**options), monitor
+    )
+
+
+def motifs(
+    levels: Table,
+    promoters: Table,
+    binding: Table | None = None,
+    arrays: Table | None = None,
+    *,
+    monitor: Monitor = UNWATCHED,
+    **options: Any,
+) -> PromoterModel:
+    """Promoter motifs that explain the levels, and the genes that each regulates."""
+    return learn_promoters(
+        levels, promoters, binding, arrays, PromoterOptions.checked(**options), monitor
+    )
+
+
+def modules(
+    levels: Table,
+    regulators: Table,
+    genes: Table | None = None,
+    promoters: Table | None = None,
+    *,
+    monitor: Monitor = UNWATCHED,
+    **options: Any,
+) -> ModuleNetwork:
+    """Modules of genes, each with a regression tree over the candidate regulators."""
+    return learn_modules(
+        levels, regulators, genes, promoters, ModuleOptions.checked(**options), monitor
+    )
+
+
+def collective(
+    items: Table, links: Table, target: str, *, monitor: Monitor = UNWATCHED, **options: Any
+) -> linked.LinkedLabels:
+    """The blank labels of linked items."""
+    return linked.collective(
+        items, links, linked.CollectiveOptions.checked(target=target, **options), monitor
+    )

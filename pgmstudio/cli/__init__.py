@@ -34,4 +34,11 @@ COMMANDS = (
     "unroll",
     "network",
     "edges",
+    "schema",
+    "learn-relational",
+    "ground",
+    "bicluster",
+    "motifs",
+    "modules",
+    "collective",
 )

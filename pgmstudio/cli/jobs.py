@@ -18,6 +18,7 @@ from pgmstudio.engine.data.options import ImportOptions
 from pgmstudio.engine.data.reader import read_table
 from pgmstudio.engine.data.writer import table_chunks, write_table
 from pgmstudio.engine.model.network import Network
+from pgmstudio.engine.relational.studies import Study
 from pgmstudio.methods.catalogue import METHODS
 from pgmstudio.methods.method import Method
 from pgmstudio.methods.results import DataBlock, ModelBlock, NoteBlock, Result, TableBlock
@@ -36,7 +37,10 @@ def register(add: Callable[[str, str], arguments.Parser]) -> None:
             flag, form = (
                 (other.name, other.name.upper()) if other.required else (f"--{other.name}", "TABLE")
             )
-            parser.add_argument(flag, type=Path, metavar=form, help=f"a table of {other.holds}")
+            count: Any = "+" if other.many else None
+            parser.add_argument(
+                flag, type=Path, nargs=count, metavar=form, help=f"a table of {other.holds}"
+            )
         if method.side_table:
             text = f"write the {method.side_table} here"
             parser.add_argument(
@@ -78,8 +82,9 @@ def _check_output(method: Method, parsed: Namespace) -> None:
         if path and not path.parent.is_dir():
             raise FileError("there is no such folder.", source=str(path.parent))
         for need in method.inputs:
-            if path and getattr(parsed, need) and (need, kind) != ("model", "model"):
-                arguments.refuse_to_overwrite(path, getattr(parsed, need))
+            if path and (given := getattr(parsed, need)) and (need, kind) != ("model", "model"):
+                for source in given if isinstance(given, list) else [given]:
+                    arguments.refuse_to_overwrite(path, source)
 
 
 def _run(method: Method, parsed: Namespace) -> Result:
@@ -98,10 +103,14 @@ def _run(method: Method, parsed: Namespace) -> Result:
             inputs["table"] = arguments.load_table(parsed, monitor)
         for other in method.others:
             if path := getattr(parsed, other.name):
-                inputs[other.name] = read_table(path, ImportOptions(), monitor)
+                inputs[other.name] = (
+                    path if other.many else read_table(path, ImportOptions(), monitor)
+                )
         result = method.call(inputs, options, monitor)
     for made in result.of_kind(ModelBlock):
-        if parsed.output:
+        if parsed.output and isinstance(made.model, Study) and extension(parsed.output) != ".json":
+            result.of_kind(TableBlock)[0].write(parsed.output)
+        elif parsed.output:
             arguments.store_model(made.model, parsed.output)
         elif not method.guided and isinstance(model := made.model, Network):
             arcs = TableBlock("", ("From", "To"), model.edges)

@@ -13,6 +13,9 @@ from pgmstudio.engine.inference.options import QueryOptions
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.evidence import Evidence
 from pgmstudio.engine.model.network import Network
+from pgmstudio.engine.model.standalone import as_network
+from pgmstudio.engine.relational.grounding import ground
+from pgmstudio.engine.relational.model import RelationalModel
 from pgmstudio.methods import queries
 from pgmstudio.methods.results import Result, TableBlock
 
@@ -94,7 +97,10 @@ def _answer(parsed: Namespace) -> Result:
     others = (parsed.joint, parsed.steps, parsed.tree, parsed.compare, parsed.target, parsed.top)
     if parsed.picture and any(others):
         raise StudioError("--picture shows all the variables, and goes only with --mpe.")
-    model = arguments.load_model(parsed.model)
+    if isinstance(model := arguments.load_any_model(parsed.model), RelationalModel):
+        # Its tables are what is known, so they count without being asked for.
+        model, parsed.entered = ground(model).network, True
+    model = as_network(model, "This command")
     model = edits.set_evidence(model, _evidence(model, parsed))
     if parsed.write_evidence:
         arguments.refuse_to_overwrite(parsed.write_evidence, parsed.model)

@@ -21,6 +21,7 @@ from pgmstudio.engine.core.files import extension, plain_name
 from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.core.options import Options
 from pgmstudio.engine.core.wording import counted
+from pgmstudio.engine.data.databases import SQLITE
 from pgmstudio.engine.data.options import ImportOptions
 from pgmstudio.engine.data.writer import write_table
 from pgmstudio.engine.formats.opened import Opened
@@ -29,7 +30,10 @@ from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.edits import free_name
 from pgmstudio.engine.model.network import BayesianNetwork, Network
 from pgmstudio.engine.model.standalone import Model
+from pgmstudio.engine.relational.proposing import SchemaOptions
+from pgmstudio.engine.relational.studies import Study
 from pgmstudio.methods.method import Method
+from pgmstudio.methods.relational import proposed
 from pgmstudio.methods.results import (
     Block,
     DataBlock,
@@ -131,7 +135,7 @@ class Workspace(QObject):
                 Network if isinstance(m, Network) else type(m)
                 for m in (opened.model, document.model)
             }
-            if len(kinds) > 1 and document in self.items:
+            if (len(kinds) > 1 or isinstance(opened.model, Study)) and document in self.items:
                 # Its editor could not show the other kind, so this version becomes unsaved work.
                 document.path = None
                 document.history.resetClean()
@@ -152,11 +156,31 @@ class Workspace(QObject):
         """Open a model or a table. A file that cannot be read changes nothing."""
         if self._bring_forward(path):
             return
+        if extension(path) in SQLITE or path.is_dir():
+            self.open_linked([path])
+            return
         read = _read_model if formats.is_model_file(path) else _read_table
         self.jobs.submit(
             f"Opening {path.name}",
             partial(read, path),
             partial(self._opened, path, stamp_of(path)),
+            queued=False,
+        )
+
+    def open_linked(self, paths: list[Path]) -> None:
+        """Tables that refer to each other, as a relational model."""
+
+        def deliver(found: tuple[Model, list[str]]) -> None:
+            model, notes = found
+            self.present(
+                document_for(model, self._free_name(model.name or "Untitled"), saved=False),
+                warnings(notes),
+            )
+
+        self.jobs.submit(
+            "Reading linked tables",
+            partial(proposed, paths, SchemaOptions()),
+            deliver,
             queued=False,
         )
 
@@ -197,7 +221,7 @@ class Workspace(QObject):
         options: Options,
         document: Editable | None = None,
         table: OpenTable | None = None,
-        others: Mapping[str, OpenTable | Path | None] | None = None,
+        others: Mapping[str, OpenTable | Path | list[Path] | None] | None = None,
     ) -> Job:
         model = document.model if document else None
         given: dict[str, Any] = {"model": model, "table": table, **(others or {})}
@@ -240,11 +264,11 @@ class Workspace(QObject):
             deliver,
         )
 
-    def open_network(self, name: str, make: Callable[[], Network]) -> Job:
+    def open_network(self, name: str, make: Callable[[], Model]) -> Job:
         return self.jobs.submit(
             f"Opening {name}",
-            lambda monitor: layout.with_positions(make(), monitor),
-            lambda model: self.present(Document(model, self._free_name(name), saved=False)),
+            lambda monitor: layout.placed(make(), monitor),
+            lambda model: self.present(document_for(model, self._free_name(name), saved=False)),
         )
 
     def enter(self, make: Callable[[], Network]) -> None:

@@ -1,10 +1,13 @@
 """Every method that runs as a long job."""
 
 from pgmstudio.methods.classifying import CLASSIFY, FEATURES
+from pgmstudio.methods.collective import COLLECTIVE
+from pgmstudio.methods.expression import BICLUSTER, MODULES, MOTIFS
 from pgmstudio.methods.families import DECOMPOSABLE, MORALISE, TEMPLATE, TO_BAYESIAN, TRIANGULATE
 from pgmstudio.methods.learning import FIT, SAMPLE
 from pgmstudio.methods.mixtures import CLUSTER, RECOMMEND
 from pgmstudio.methods.networks import EDGES, NETWORK
+from pgmstudio.methods.relational import GROUND, LEARN_RELATIONAL, SCHEMA
 from pgmstudio.methods.structure import LEARN
 from pgmstudio.methods.temporal import (
     CLASSIFY_SEQUENCES,
@@ -24,5 +27,6 @@ METHODS = {
         *(CLASSIFY, FEATURES, CLUSTER, RECOMMEND),
         *(HMM, STATE_SPACE, LEARN_DYNAMIC, CLASSIFY_SEQUENCES, TRACK, UNROLL),
         *(NETWORK, EDGES),
+        *(SCHEMA, LEARN_RELATIONAL, GROUND, BICLUSTER, MOTIFS, MODULES, COLLECTIVE),
     )
 }

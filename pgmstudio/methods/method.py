@@ -16,6 +16,7 @@ _TAKES: dict[str, tuple[str, Callable[[Model], bool]]] = {
     "networks": ("a network", lambda model: isinstance(model, Network)),
     "temporal": ("a model of time", is_temporal),
     "all": ("a network or a model of time", lambda m: isinstance(m, Network) or is_temporal(m)),
+    "relational": ("a relational model", lambda model: model.kind == "relational-model"),
     "connectivity": ("a network of channels", lambda model: model.kind == "connectivity"),
 }
 
@@ -27,6 +28,8 @@ class OtherTable:
     name: str
     holds: str
     required: bool = False
+    #: Several files, which the method gets as paths.
+    many: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ class Method:
     #: Its report, and not its model, is what the user should see first.
     guided: bool = False
     #: The models that it takes. Dynamic networks are both networks and temporal.
-    models: Literal["networks", "temporal", "all", "connectivity"] = "networks"
+    models: Literal["networks", "temporal", "all", "connectivity", "relational"] = "networks"
     others: tuple[OtherTable, ...] = ()
     #: The extensions that ``-o`` takes, if not those of all model files.
     writes: tuple[str, ...] = ()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
+from pgmstudio.engine.analysis.webs import Web
 from pgmstudio.engine.core.arrays import Floats
 from pgmstudio.engine.core.files import write_atomically
 from pgmstudio.engine.core.monitor import Monitor
@@ -119,6 +120,51 @@ class HeatBlock:
 
 
 @dataclass(frozen=True)
+class Branch:
+    """A test in a tree above a matrix, with the columns at which its two ways go down."""
+
+    text: str
+    depth: int
+    low: float
+    high: float
+    #: For each way, whether it ends in a leaf.
+    ends: Sequence[bool]
+
+
+@dataclass(frozen=True)
+class MatrixBlock:
+    title: str
+    values: Floats
+    #: For the rows, then the columns: their names, and where lines part them.
+    names: tuple[Sequence[str], Sequence[str]]
+    breaks: tuple[Sequence[int], Sequence[int]]
+    tree: Sequence[Branch] = ()
+
+
+@dataclass(frozen=True)
+class LogoBlock:
+    #: Of A, C, G and T, shape (positions, 4).
+    shares: Floats
+
+
+@dataclass(frozen=True)
+class WebBlock:
+    title: str
+    #: Called only if it is drawn, because a layout takes time.
+    make: Callable[[], Web]
+    legend: str
+
+
+@dataclass(frozen=True)
+class GalleryBlock:
+    """A list, and beside it the blocks of the chosen entry."""
+
+    title: str
+    entries: Sequence[str]
+    page: Callable[[int], Sequence["Block"]]
+
+
+@dataclass(frozen=True)
 class Field:
     name: str
     kind: Literal["text", "line", "choice", "ticks"]
@@ -148,6 +194,10 @@ Block = (
     | GraphBlock
     | TimelineBlock
     | HeatBlock
+    | MatrixBlock
+    | LogoBlock
+    | WebBlock
+    | GalleryBlock
 )
 _Block = TypeVar("_Block")
 

@@ -1,5 +1,8 @@
 """What a model or a table holds, as result blocks."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from pgmstudio.engine.connectivity.graphs import Connectivity
@@ -9,10 +12,27 @@ from pgmstudio.engine.data.table import Column, Table
 from pgmstudio.engine.model.chains import Links
 from pgmstudio.engine.model.network import BayesianNetwork, MarkovNetwork, Network
 from pgmstudio.engine.model.standalone import Model, problems
+from pgmstudio.engine.relational.model import RelationalModel
+from pgmstudio.engine.relational.studies import Study
+from pgmstudio.methods.collective import report_labels
+from pgmstudio.methods.expression import report_biclusters, report_modules, report_promoters
+from pgmstudio.methods.relational import describe_relational, relational_size
 from pgmstudio.methods.results import Block, Cell, NoteBlock, Result, TableBlock, warnings
+
+_REPORTS: dict[str, Callable[[Any], Result]] = {
+    "relational-model": describe_relational,
+    "biclusters": report_biclusters,
+    "promoter-model": report_promoters,
+    "module-network": report_modules,
+    "linked-labels": report_labels,
+}
 
 
 def model_size(model: Model) -> str:
+    if isinstance(model, RelationalModel):
+        return relational_size(model)
+    if isinstance(model, Study):
+        return counted(model.parameters, "parameter")
     if isinstance(model, Connectivity):
         return f"{counted(len(model.names), 'channel')}, {counted(len(model.edges), 'edge')}"
     if not isinstance(model, Network):
@@ -57,6 +77,8 @@ def _links(model: Model) -> dict[str, Links]:
 
 
 def describe_model(model: Model) -> Result:
+    if model.kind in _REPORTS:
+        return _REPORTS[model.kind](model)
     faults, links = faults_of(model), _links(model)
     rows = [
         (

@@ -25,7 +25,8 @@ _REMEMBERED = ("scheduler",)
 def _targets(model: Model) -> tuple[list[str], str]:
     if isinstance(model, Network):
         return list(model.nodes), model.target
-    return [model.variables[0].name], model.variables[0].name
+    names = [own.name for own in model.variables[:1]]
+    return names, "".join(names)
 
 
 class MethodDialog(Dialog):

@@ -42,6 +42,16 @@ def file_to_open(parent: QWidget, title: str, folder: Path, filters: Sequence[st
     return Path(name) if name else None
 
 
+def linked_files(parent: QWidget, folder: Path) -> list[Path]:
+    kinds = f"Tables and databases ({TABLE_PATTERNS} *.sqlite *.sqlite3 *.db);;All files (*)"
+    return list(
+        map(
+            Path,
+            QFileDialog.getOpenFileNames(parent, "Choose all the tables", str(folder), kinds)[0],
+        )
+    )
+
+
 def file_to_save(
     parent: QWidget, title: str, suggestion: Path, kinds: Mapping[str, str]
 ) -> Path | None:

@@ -15,6 +15,7 @@ from pgmstudio.controller.workspace import Item, OpenResult, Workspace
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.formats import is_evidence_file
 from pgmstudio.engine.model.problems import Problem
+from pgmstudio.engine.relational.studies import Study
 from pgmstudio.methods.results import NoteBlock
 from pgmstudio.ui import theme
 from pgmstudio.ui.canvas.view import Canvas
@@ -26,7 +27,7 @@ from pgmstudio.ui.menus.file import may_close, may_quit
 from pgmstudio.ui.pages.base import Page
 from pgmstudio.ui.pages.data import DataPage
 from pgmstudio.ui.pages.model import ModelPage
-from pgmstudio.ui.pages.result import ResultPage
+from pgmstudio.ui.pages.result import ResultPage, StudyPage
 from pgmstudio.ui.pages.welcome import WelcomePage
 from pgmstudio.ui.status_bar import StatusBar
 from pgmstudio.ui.widgets import literal, tool_button, tooltip
@@ -180,7 +181,9 @@ class Window(QMainWindow):
             item.retitled.connect(self.refresh)
             return self._standalone_page(item)
         if isinstance(item, OpenResult):
-            return ResultPage(item, partial(self.commands.run, "export_table"), self.workspace)
+            return ResultPage(
+                item, item.result, partial(self.commands.run, "export_table"), self.workspace
+            )
         assert isinstance(item, Document)
         page = ModelPage(item)
         page.canvas.addActions(self.commands.canvas_actions())
@@ -197,6 +200,12 @@ class Window(QMainWindow):
         return page
 
     def _standalone_page(self, document: StandaloneDocument) -> Page:
+        if isinstance(document.model, Study):
+            return StudyPage(document, partial(self.commands.run, "export_table"), self.workspace)
+        if document.model.kind == "relational-model":
+            from pgmstudio.ui.relational.page import RelationalPage
+
+            return RelationalPage(document, self.workspace, self.commands.run)
         # Imported late, since they bring in the plots.
         if document.model.kind == "connectivity":
             from pgmstudio.ui.signals.page import SignalsPage

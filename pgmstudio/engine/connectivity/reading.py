@@ -238,7 +238,8 @@ def _evened(recording: Recording, notes: list[str]) -> Recording:
     moves = np.where(breaks, np.round(gaps / step), 1)
     if moves.sum() > 1.9 * len(moves):
         raise StudioError(
-            f"The time jumps after {recording.moment(recording.times[moves.argmax()])}, and most of "
+            f"The time jumps after {recording.moment(recording.times[moves.argmax()])}, and most "
+            "of "
             "its span has no samples. Make each stretch a trial, with a group column."
         )
     rows = starts(moves.astype(np.int64))

@@ -16,7 +16,8 @@ from pgmstudio.engine.data.times import SECONDS_A_DAY, stamps_of
 
 _TIME_NAME = re.compile(
     r"step\d?|date|(day|week|month|year|hour|minute)s?|frame|period|seconds|secs?|ms"
-    r"|(t|time|time[ _]?stamp|time[ _]?point)([ _]*[ _(\[/](m?s|m?secs?|seconds|mins?|minutes|h|hrs?|hours|days)[)\]]?)?"
+    r"|(t|time|time[ _]?stamp|time[ _]?point)([ _]*[ _(\[/](m?s|m?secs?|seconds|mins?|minutes|h|"
+    r"hrs?|hours|days)[)\]]?)?"
 )
 _GROUP_NAME = re.compile(
     r"(group|sequence\d?|series|replicate|trial|epoch|sweep|run|subject|patient|session)([ _]?id)?"

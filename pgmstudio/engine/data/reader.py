@@ -1,5 +1,6 @@
 """From a file to a typed table."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import msgspec
@@ -40,6 +41,14 @@ def read_table(path: PathLike, options: ImportOptions, monitor: Monitor = UNWATC
     if is_matrix and options.variables_in == "columns":
         notes.append('If each row here is a variable, such as a gene, set "Variables in" to rows.')
     return Table(tuple(columns), plain_name(path), tuple(notes))
+
+
+def table_of_texts(name: str, cells: Mapping[str, Sequence[str | None]], monitor: Monitor) -> Table:
+    frame = _trimmed(
+        pl.DataFrame([pl.Series(own, texts, pl.String) for own, texts in cells.items()])
+    )
+    columns = encode_columns(frame, ImportOptions(decimal="point"), monitor)
+    return Table(tuple(map(with_proposed_role, columns)), name)
 
 
 def _read_cells(

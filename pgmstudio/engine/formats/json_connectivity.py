@@ -90,7 +90,7 @@ def store(model: Connectivity) -> Stored:
     )
 
 
-def restore(stored: Stored) -> Connectivity:
+def restore(stored: Stored, at: object) -> Connectivity:
     own, view = stored.recording, stored.view
     try:
         times = np.frombuffer(own.times, "<f8")

@@ -101,7 +101,7 @@ def store(model: TimeModel) -> Any:
     )
 
 
-def restore(stored: Any) -> Any:
+def restore(stored: Any, at: object = None) -> Any:
     head = {"name": stored.name, "description": stored.description}
     if isinstance(stored, _StateSpace):
         for name in stored.arrays.keys() - ARRAYS.keys():

@@ -32,7 +32,9 @@ class CompiledModel:
 
     def __init__(self, model: Network) -> None:
         if not isinstance(model, Network):
-            given = f"a {model.title}; use track" if hasattr(model, "kind") else repr(model)
+            given = (
+                f"a {model.title}; use {model.command}" if hasattr(model, "kind") else repr(model)
+            )
             raise StudioError(f"compile takes a network, such as load returns, not {given}.")
         self._lock = threading.RLock()
         self.discrete = DiscreteModel(BayesianNetwork() if model.is_hybrid else model)

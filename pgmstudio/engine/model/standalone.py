@@ -1,5 +1,6 @@
 """What the models that are not networks have in common: those of time, of relations, of signals."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import ClassVar
 
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from pgmstudio.engine.core.arrays import Floats, frozen
 from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.engine.model.cpds.base import StateOrigins
 from pgmstudio.engine.model.network import Network
 from pgmstudio.engine.model.problems import Problem
 from pgmstudio.engine.model.problems import problems as network_problems
@@ -92,3 +94,15 @@ def as_network(model: Model, use: str = "This") -> Network:
 def problems(model: Model) -> list[Problem] | list[str]:
     """What keeps the model from being used; for one that is no network, as text."""
     return network_problems(model) if isinstance(model, Network) else model.problems
+
+
+def origins_by_label(before: Sequence[str], after: Sequence[str]) -> StateOrigins:
+    """By label; a new label in the place of one that has gone is that one renamed."""
+    return [
+        before.index(label)
+        if label in before
+        else at
+        if before[at : at + 1] and before[at] not in after
+        else None
+        for at, label in enumerate(after)
+    ]

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QComboBox
 from pgmstudio.controller.tables import OpenTable
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.files import plain_name
+from pgmstudio.engine.core.wording import listing
 from pgmstudio.methods.method import OtherTable
 from pgmstudio.ui import prompts
 from pgmstudio.ui.widgets import tooltip
@@ -21,8 +22,15 @@ class TableChoice(QComboBox):
     ) -> None:
         super().__init__()
         self._wanted, self._folder = wanted, folder
-        self._sources: list[OpenTable | Path | None] = [None, *tables]
-        self.addItems(["(none)", *(table.name for table in tables), "From a file…"])
+        tables = () if wanted.many else tables
+        self._sources: list[OpenTable | Path | list[Path] | None] = [None, *tables]
+        self.addItems(
+            [
+                "(the model's own)" if wanted.many else "(none)",
+                *(table.name for table in tables),
+                "From a file…",
+            ]
+        )
         self.setToolTip(tooltip(f"A table of {wanted.holds}"))
         for at, table in enumerate(tables, 1):
             if plain_name(table.name).casefold().endswith(wanted.name):
@@ -31,13 +39,24 @@ class TableChoice(QComboBox):
 
     def _browse(self, at: int) -> None:
         if at == len(self._sources):
-            title = f"A table of {self._wanted.holds}"
-            if path := prompts.file_to_open(self, title, self._folder(), prompts.TABLE_FILTERS):
-                self._sources.append(path)
-                self.insertItem(at, path.name)
-            self.setCurrentIndex(at if path else 0)
+            found: Path | list[Path] | None
+            if self._wanted.many:
+                found = prompts.linked_files(self, self._folder())
+            else:
+                found = prompts.file_to_open(
+                    self, f"A table of {self._wanted.holds}", self._folder(), prompts.TABLE_FILTERS
+                )
+            if found:
+                self._sources.append(found)
+                self.insertItem(
+                    at,
+                    found.name
+                    if isinstance(found, Path)
+                    else listing((own.name for own in found), 3),
+                )
+            self.setCurrentIndex(at if found else 0)
 
-    def chosen(self) -> OpenTable | Path | None:
+    def chosen(self) -> OpenTable | Path | list[Path] | None:
         source = [*self._sources, None][self.currentIndex()]
         if source is None and self._wanted.required:
             raise StudioError(f"Choose the table of {self._wanted.holds}.")

@@ -4,7 +4,6 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from pgmstudio.controller.tables import OpenTable, table_at
-from pgmstudio.controller.workspace import OpenResult
 from pgmstudio.engine.core.files import plain_name
 from pgmstudio.engine.data.table import Table
 from pgmstudio.methods.networks import annotated
@@ -24,17 +23,22 @@ _MOST_CHOICES = 6
 
 def _export(window: "Window") -> None:
     item = window.page.item
-    if isinstance(window.page, ResultPage):
-        export_block(window, window.page.table, window.page.opened.name)
+    if isinstance(window.page, ResultPage) and item:
+        export_block(window, window.page.table, plain_name(item.name))
     elif isinstance(item, OpenTable):
         suggestion = folder(window) / f"{plain_name(item.name)}.csv"
         if path := prompts.file_to_save(window, "Export the table", suggestion, TABLE_KINDS):
             window.workspace.export_table(item, path)
 
 
+def _open_linked(window: "Window") -> None:
+    if paths := prompts.linked_files(window, folder(window)):
+        window.workspace.open_linked(paths)
+
+
 def _shows_table(window: "Window") -> bool:
     item = window.page.item
-    is_result = isinstance(item, OpenResult) and bool(item.result.of_kind(TableBlock))
+    is_result = isinstance(window.page, ResultPage) and bool(window.page.result.of_kind(TableBlock))
     return is_result or item in window.workspace.tables
 
 
@@ -70,6 +74,13 @@ DATA = Menu(
             "Ctrl+Shift+O",
             "table-arrow-right",
             always,
+        ),
+        Command(
+            "open_linked",
+            "Open &linked tables…",
+            _open_linked,
+            symbol="table-multiple",
+            enabled=always,
         ),
         Command(
             "export_table",
@@ -115,6 +126,10 @@ LEARN = Menu(
                 )
             ],
         ),
+        Menu(
+            "&Linked tables", [*map(method_command, ("learn-relational", "ground", "collective"))]
+        ),
+        Menu("&Gene expression", [*map(method_command, ("bicluster", "motifs", "modules"))]),
         None,
         method_command("evaluate"),
         method_command("validate"),

@@ -27,6 +27,8 @@ SAMPLE_TITLES = {
     "boat.csv": "Boat: noisy positions to track",
     "recording.csv": "Recording: signals to turn into a network",
     "electrodes.csv": "Electrodes: their places and regions",
+    "family.json": "Family: blood types, a relational model",
+    "school": "School: linked tables to learn from",
     "asia_patients.csv": "Asia patients: a table to learn from",
     "messages.csv": "Messages: text to classify",
     "customers.csv": "Customers: a table to cluster",
@@ -55,7 +57,7 @@ class WelcomePage(Page):
                 title,
                 partial(open_file, SAMPLES / name),
                 "link",
-                "table" if name.endswith(".csv") else "graph-outline",
+                "graph-outline" if name.endswith(".json") else "table",
             )
             for name, title in SAMPLE_TITLES.items()
         }

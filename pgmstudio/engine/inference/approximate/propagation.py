@@ -76,6 +76,18 @@ class BeliefPropagation:
             self.impossible = self.change < 0
             self.converged = self.is_tree or self.change <= options.tolerance
 
+    def resume(self, other: "BeliefPropagation") -> None:
+        """Start from the messages of a graph of the same shape."""
+        message = self._state.message
+        message[:] = other._state.message.clip(-30)
+        self._state.belief[:] += np.bincount(self.message_states, message, len(self._state.belief))
+
+    def factor_beliefs(self) -> Floats:
+        """Beside the graph's values."""
+        beliefs = np.zeros(len(self._graph.values))
+        _factor_beliefs(self._graph.shape, self._state, self._order, beliefs)
+        return beliefs
+
     def estimate(self) -> Estimate:
         notes = []
         if not self.converged:
@@ -321,6 +333,18 @@ def _factor_log_z(shape: Shape, s: _State, order: Ints) -> float:
             total += np.exp(s.scores[entry] - largest)
         result += largest + np.log(total)
     return result
+
+
+@lean_kernel
+def _factor_beliefs(shape: Shape, s: _State, order: Ints, beliefs: Floats) -> None:
+    for factor in order:
+        own = beliefs[shape.table_start[factor] : shape.table_start[factor + 1]]
+        largest, total = _score_entries(shape, s, factor), 0.0
+        for entry in range(len(own)):
+            own[entry] = np.exp(s.scores[entry] - largest)
+            total += own[entry]
+        for entry in range(len(own)):
+            own[entry] /= total
 
 
 @lean_kernel

@@ -11,9 +11,9 @@ from pgmstudio.engine.core.arrays import Floats
 from pgmstudio.engine.core.errors import StudioError, TooLargeError
 from pgmstudio.engine.model.cpds import GaussianCPD, TableCPD
 from pgmstudio.engine.model.cpds.base import CPD
-from pgmstudio.engine.model.standalone import ByValue, shaped
+from pgmstudio.engine.model.standalone import ByValue, origins_by_label, shaped
 from pgmstudio.engine.model.variable import Variable, continuous_variable, several
-from pgmstudio.engine.temporal.base import TimeModel, origins_by_label
+from pgmstudio.engine.temporal.base import TimeModel
 from pgmstudio.engine.temporal.sequences import Symbols
 
 MAX_HIDDEN_STATES = 1000

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 
 from pgmstudio.engine.core.arrays import Floats
 from pgmstudio.engine.core.errors import StudioError, TooLargeError, unknown_name
+from pgmstudio.engine.model.standalone import origins_by_label
 from pgmstudio.engine.model.variable import Variable, check_label, continuous_variable, several
-from pgmstudio.engine.temporal.base import TimeModel, origins_by_label
+from pgmstudio.engine.temporal.base import TimeModel
 
 MAX_DIMENSION = 200
 MAX_READINGS = 2000

@@ -1,0 +1,1 @@
+"""Probabilistic relational models, gene expression, and labels on linked items."""

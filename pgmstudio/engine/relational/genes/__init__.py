@@ -1,0 +1,1 @@
+"""Models of expression levels: biclusters, promoter motifs and module networks."""

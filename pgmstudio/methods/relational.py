@@ -1,0 +1,243 @@
+"""Relational models: proposing a schema, learning, and grounding."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+
+from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.engine.core.files import plain_name
+from pgmstudio.engine.core.monitor import Monitor
+from pgmstudio.engine.core.options import Options, option
+from pgmstudio.engine.core.wording import counted
+from pgmstudio.engine.data.databases import read_database
+from pgmstudio.engine.relational import edits
+from pgmstudio.engine.relational.fitting import FittedRelations, RelationalOptions
+from pgmstudio.engine.relational.grounding import Grounded, ground
+from pgmstudio.engine.relational.model import RelationalModel
+from pgmstudio.engine.relational.proposing import SchemaOptions, columns_of, propose
+from pgmstudio.engine.relational.searching import learn
+from pgmstudio.methods.method import Method, OtherTable
+from pgmstudio.methods.results import (
+    Block,
+    Cell,
+    ModelBlock,
+    NoteBlock,
+    Result,
+    TableBlock,
+    warnings,
+)
+
+_MOST_LISTED = 5_000
+
+
+def relational_size(model: RelationalModel) -> str:
+    objects = sum(own.size for own in model.classes.values())
+    return ", ".join(
+        (
+            counted(len(model.classes), "class", "classes"),
+            counted(objects, "object"),
+            counted(len(model.owners), "attribute"),
+            counted(len(model.edges), "dependency", "dependencies"),
+        )
+    )
+
+
+def describe_relational(model: RelationalModel) -> Result:
+    classes = [
+        (
+            c.name,
+            c.size,
+            c.key or "(row number)",
+            ", ".join(f"{s.name} → {s.target}{' (acyclic)' * s.acyclic}" for s in c.slots),
+        )
+        for c in model.classes.values()
+    ]
+    attributes = [
+        (
+            v.name + " (hidden)" * model.is_hidden(v.name),
+            ", ".join(v.states) or "(continuous)",
+            ", ".join(model.path_of(p).written() for p in model.template.nodes[v.name].parents),
+        )
+        for v in model.variables
+    ]
+    blocks: list[Block] = [
+        NoteBlock(f"Relational model: {relational_size(model)}"),
+        TableBlock("Classes", ("Class", "Objects", "Key", "Links"), classes),
+        TableBlock("Attributes", ("Attribute", "States", "Parents"), attributes),
+        *warnings(f"{problem}." for problem in model.problems),
+    ]
+    summary = {
+        "kind": model.kind,
+        "name": model.name,
+        "classes": [
+            {
+                "name": c.name,
+                "objects": c.size,
+                "key": c.key,
+                "links": {s.name: s.target for s in c.slots},
+            }
+            for c in model.classes.values()
+        ],
+        "variables": [{"name": v.name, "states": v.states} for v in model.variables],
+        "edges": model.edges,
+        "parameters": model.parameters,
+        "problems": model.problems,
+    }
+    return Result(blocks, summary)
+
+
+def proposed(
+    paths: Sequence[Path], options: SchemaOptions, monitor: Monitor
+) -> tuple[RelationalModel, list[str]]:
+    model, notes = propose(read_database(paths, monitor), options)
+    return replace(
+        model, name=plain_name(paths[0].resolve().parent if paths[1:] else paths[0].resolve())
+    ), notes
+
+
+def on_tables(
+    model: RelationalModel, paths: Sequence[Path] | None, monitor: Monitor
+) -> RelationalModel:
+    if not paths:
+        return model
+    tables = read_database(paths, monitor).tables
+    return edits.with_tables(model, {name: columns_of(own) for name, own in tables.items()})
+
+
+def _schema(paths: Sequence[Path], options: SchemaOptions, monitor: Monitor) -> Result:
+    model, notes = proposed(paths, options, monitor)
+    described = describe_relational(model)
+    return Result([*described.blocks, *warnings(notes), ModelBlock(model)], described.summary)
+
+
+def _inferred(fitted: FittedRelations) -> list[Block]:
+    rows: list[Sequence[Cell]] = []
+    for name, posteriors in fitted.posteriors.items():
+        ids, states = (
+            fitted.model.attribute(name)[0].ids,
+            fitted.model.template.variable(name).states,
+        )
+        for row in np.flatnonzero(fitted.model.values[name] < 0)[:_MOST_LISTED].tolist():
+            rows.append(
+                (name, ids[row], states[posteriors[row].argmax()], float(posteriors[row].max()))
+            )
+    header, caveat = (
+        ("Attribute", "Object", "Most probable", "Probability"),
+        "approximate" * (not fitted.exact),
+    )
+    return [TableBlock("Unknown values", header, rows, caveat=caveat)] * bool(rows)
+
+
+def _learn(
+    model: RelationalModel,
+    paths: Sequence[Path] | None,
+    options: RelationalOptions,
+    monitor: Monitor,
+) -> Result:
+    fitted = learn(on_tables(model, paths, monitor), options, monitor)
+    about = "" if fitted.exact else "about "
+    text = (
+        f"Learned {relational_size(fitted.model)}. The log likelihood is "
+        f"{about}{fitted.log_likelihood:,.1f}."
+    )
+    described = describe_relational(fitted.model)
+    summary: dict[str, Any] = {
+        key: getattr(fitted, key) for key in ("log_likelihood", "exact", "converged", "notes")
+    }
+    blocks = [
+        NoteBlock(text),
+        *described.of_kind(TableBlock)[1:],
+        *_inferred(fitted),
+        *warnings(fitted.notes),
+    ]
+    return Result(
+        [*blocks, ModelBlock(fitted.model, "learned", replaces_input=True)],
+        {**described.summary, **summary, "seed": options.seed},
+    )
+
+
+class GroundOptions(Options, frozen=True, kw_only=True):
+    around: Annotated[
+        str, option("Around", "One object, as CLASS[KEY]. By default, all objects.", main=True)
+    ] = ""
+    depth: Annotated[
+        int, option("Depth", "How many links from that object are on show.", main=True, ge=0, le=20)
+    ] = 1
+
+
+def grounded(model: RelationalModel, options: GroundOptions, monitor: Monitor) -> Grounded:
+    text, around = options.around.strip(), None
+    if text:
+        owner = max(
+            (name for name in model.classes if text.startswith(f"{name}[")), key=len, default=""
+        )
+        if not owner or not text.endswith("]"):
+            first = next(iter(model.classes.values()))
+            raise StudioError(f"An object is written like {first.name}[{first.ids[0]}].")
+        around = owner, text[len(owner) + 1 : -1]
+    return ground(model, around, options.depth, monitor)
+
+
+def _ground(
+    model: RelationalModel, paths: Sequence[Path] | None, options: GroundOptions, monitor: Monitor
+) -> Result:
+    found = grounded(on_tables(model, paths, monitor), options, monitor)
+    network = found.network
+    text = (
+        f"{counted(len(network.nodes), 'variable')}, with {len(network.evidence):,} of the "
+        "tables' values entered as findings."
+    )
+    summary = {
+        "variables": list(network.nodes),
+        "edges": network.edges,
+        "evidence": network.evidence,
+    }
+    return Result(
+        [NoteBlock(" ".join([text, *found.notes])), ModelBlock(network, "grounded")], summary
+    )
+
+
+_FILES = "several files, a folder of them, or an SQLite database"
+_SKELETON = (OtherTable("tables", f"other objects: {_FILES}", many=True),)
+SCHEMA = Method(
+    command="schema",
+    title="Linked tables",
+    verb="Propose",
+    summary="Propose a relational model's classes, keys and links from tables.",
+    needs=(),
+    others=(OtherTable("tables", f"each class: {_FILES}", required=True, many=True),),
+    options=SchemaOptions,
+    run=_schema,
+    output="model",
+    writes=(".json",),
+    self_describing=True,
+)
+LEARN_RELATIONAL = Method(
+    command="learn-relational",
+    title="Learn across linked tables",
+    verb="Learn",
+    summary="Learn a relational model's dependencies and shared CPDs from its tables.",
+    needs=("model",),
+    others=_SKELETON,
+    options=RelationalOptions,
+    run=_learn,
+    output="model",
+    writes=(".json",),
+    can_stop=True,
+    models="relational",
+)
+GROUND = Method(
+    command="ground",
+    title="Ground a relational model",
+    verb="Ground",
+    summary="Make the ordinary network that has a variable for each attribute of each object.",
+    needs=("model",),
+    others=_SKELETON,
+    options=GroundOptions,
+    run=_ground,
+    output="model",
+    models="relational",
+)

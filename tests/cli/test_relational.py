@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+
+import pgmstudio as pgm
+from tests.support.linked import (
+    blocks,
+    level_table,
+    linked_pages,
+    promoters_with,
+    regulated,
+    write_tables,
+)
+
+
+def test_from_tables_to_an_answer(command, tmp_path):
+    model, ground = tmp_path / "school.json", tmp_path / "ground.json"
+    classes = command.json(
+        "schema",
+        *sorted((pgm.SAMPLES / "school").iterdir()),
+        "--ignore",
+        "Student.honours",
+        "-o",
+        model,
+    )["classes"]
+    assert classes[1]["links"] == {"student": "Student", "course": "Course"}
+    edges = command.json("learn-relational", model, "-o", model)["edges"]
+    assert ["Registration.student.ability", "Registration.grade"] in edges
+    command("ground", model, "--around", "Student[3]", "-o", ground)
+    assert "Student[3].ability" in command.json("query", ground, "--entered")["posteriors"]
+    assert "written like" in command.error("ground", model, "--around", "3", "-o", ground)
+
+
+def test_a_relational_model_is_queried_as_it_is(command):
+    # Hana's B shows that Gil is AO and that Eve has a B; Ada and Ben each gave Finn an O.
+    found = command.json("query", pgm.SAMPLES / "family.json", "-t", "Person[Ivo].blood")
+    assert found["posteriors"]["Person[Ivo].blood"] == pytest.approx(
+        {"A": 3 / 8, "B": 1 / 4, "AB": 1 / 4, "O": 1 / 8}
+    )
+
+
+def test_collective_gives_labels_by_id(command, tmp_path):
+    pages, links, truth = linked_pages(np.random.default_rng(0))
+    folder = write_tables(tmp_path, pages=pages, links=links)
+    labels = command.json(
+        "collective",
+        folder / "pages.csv",
+        folder / "links.csv",
+        "--target",
+        "label",
+        "-o",
+        folder / "out.csv",
+    )["labels"]
+    assert np.mean([labels[str(at)] == "abc"[own] for at, own in enumerate(truth)]) > 0.9
+    assert len((folder / "out.csv").read_text().splitlines()) == 151
+
+
+def test_the_gene_jobs_are_saved_and_reported_again(command, tmp_path):
+    rng = np.random.default_rng(0)
+    levels, regulators, truth = regulated(rng)
+    tables = {
+        "levels": levels,
+        "regulators": regulators,
+        "promoters": promoters_with(rng, "GATGAGCT", truth == 1),
+        "blocks": level_table(blocks(rng)[0]),
+    }
+    for name, table in tables.items():
+        pgm.write_table(table, tmp_path / f"{name}.csv")
+    for key, name, *inputs in (
+        ("gene_clusters", "bicluster", "blocks"),
+        ("factors", "motifs", "levels", "promoters"),
+        ("modules", "modules", "levels", "regulators"),
+    ):
+        found = command.json(
+            name, *(tmp_path / f"{own}.csv" for own in inputs), "-o", tmp_path / "m.json"
+        )
+        assert found[key]
+        assert command.json("info", tmp_path / "m.json") == found
+        assert command("info", tmp_path / "m.json").out
