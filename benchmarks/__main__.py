@@ -11,6 +11,8 @@ GROUPS = (
     "jobs",
     "temporal",
     "signals",
+    "relational",
+    "analysis",
     "editor",
 )
 

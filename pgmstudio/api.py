@@ -56,6 +56,7 @@ from pgmstudio.engine.model.network import (
     BayesianNetwork,
     ChainGraph,
     DynamicNetwork,
+    InfluenceDiagram,
     MarkovNetwork,
     Network,
 )
@@ -85,7 +86,7 @@ from pgmstudio.engine.temporal.linear import fitting as linear
 from pgmstudio.engine.temporal.linear.model import StateSpaceModel, state_space
 from pgmstudio.engine.temporal.sequences import from_values
 from pgmstudio.engine.temporal.tracks import Track
-from pgmstudio.methods import networks, relational
+from pgmstudio.methods import analysis, networks, relational
 
 __all__ = [
     "SAMPLES",
@@ -106,6 +107,7 @@ __all__ = [
     "GaussianCPD",
     "HiddenMarkovModel",
     "ImpossibleEvidenceError",
+    "InfluenceDiagram",
     "Joint",
     "Likelihood",
     "MarkovNetwork",
@@ -126,6 +128,7 @@ __all__ = [
     "TreeCPD",
     "UnknownNameError",
     "Variable",
+    "analysis",
     "bicluster",
     "classify",
     "classify_sequences",

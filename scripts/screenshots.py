@@ -150,6 +150,17 @@ def take(window):
     answered(window.page.edge.asker)
     save(window, "signals")
 
+    show(window, pgm.learn_relational(pgm.schema(pgm.SAMPLES / "school")).model, "school.json")
+    window.page.pick("Registration", "Registration.grade")
+    save(window, "relational")
+
+    show(window, sample("oil"), "oil.json", "Profit")
+    save(window, "decisions")
+    show(window, edits.set_finding(sample("printer"), "Warning light", "no"), "printer.json")
+    answered(window.docks.diagnosis.asker)
+    save(window, "diagnosis")
+    window.docks.bring_up("Table")
+
     crop = sample("crop")
     show(window, edits.set_finding(crop, "Price", 215), "crop.json", "Price")
     save(window, "continuous")

@@ -1,16 +1,59 @@
 """Findings as they are typed on the command line."""
 
 import re
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from pathlib import Path
 
+from pgmstudio.cli.terminal import tell
+from pgmstudio.engine import formats
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.numbers import typed_number
 from pgmstudio.engine.core.wording import counted, quoted
-from pgmstudio.engine.model.evidence import Do, Finding, Likelihood, Not, checked_finding
+from pgmstudio.engine.model import edits
+from pgmstudio.engine.model.evidence import Do, Evidence, Finding, Likelihood, Not, checked_finding
 from pgmstudio.engine.model.network import Network
 from pgmstudio.engine.model.variable import Variable
 
 _OPERATOR = re.compile(r"(?=(!=|=|~))")
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    def repeatable(*flags: str, metavar: str, text: str) -> None:
+        parser.add_argument(*flags, action="append", default=[], metavar=metavar, help=text)
+
+    repeatable(
+        "-e",
+        "--evidence",
+        metavar="VAR=STATE",
+        text="a finding; also VAR!=STATE, or a likelihood VAR~W1:W2:... in the states' order",
+    )
+    repeatable("--do", metavar="VAR=STATE", text="an intervention")
+    saved = parser.add_mutually_exclusive_group()
+    saved.add_argument("--case", metavar="NAME", help="start from a case saved in the model")
+    saved.add_argument(
+        "--entered", action="store_true", help="start from the findings entered when it was saved"
+    )
+    saved.add_argument(
+        "--evidence-file", type=Path, metavar="EVID", help="start from a UAI evidence file"
+    )
+
+
+def entered(model: Network, parsed: Namespace) -> Network:
+    return edits.set_evidence(model, _evidence(model, parsed))
+
+
+def _evidence(model: Network, parsed: Namespace) -> Evidence:
+    typed = parse_findings(model, parsed.evidence, parsed.do)
+    if parsed.case is not None:
+        return {**model.case(parsed.case), **typed}
+    if parsed.evidence_file:
+        return {**formats.open_evidence(parsed.evidence_file, model), **typed}
+    if parsed.entered:
+        return {**model.evidence, **typed}
+    if model.evidence:
+        tell("note", "The findings saved with the model are not used; --entered uses them.")
+    return typed
 
 
 def parse_findings(

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pgmstudio.cli import arguments
+from pgmstudio.cli import arguments, findings
 from pgmstudio.cli.terminal import progress
 from pgmstudio.engine import formats
 from pgmstudio.engine.core.errors import FileError, StudioError
@@ -38,9 +38,11 @@ def register(add: Callable[[str, str], arguments.Parser]) -> None:
                 (other.name, other.name.upper()) if other.required else (f"--{other.name}", "TABLE")
             )
             count: Any = "+" if other.many else None
-            parser.add_argument(
-                flag, type=Path, nargs=count, metavar=form, help=f"a table of {other.holds}"
-            )
+            text = "another model" if other.is_model else f"a table of {other.holds}"
+            form = "MODEL" if other.is_model else form
+            parser.add_argument(flag, type=Path, nargs=count, metavar=form, help=text)
+        if method.evidence:
+            findings.add_flags(parser)
         if method.side_table:
             text = f"write the {method.side_table} here"
             parser.add_argument(
@@ -99,10 +101,14 @@ def _run(method: Method, parsed: Namespace) -> Result:
         inputs: dict[str, Any] = {}
         if "model" in method.needs:
             inputs["model"] = arguments.load_any_model(parsed.model)
+        if method.evidence and isinstance(inputs["model"], Network):
+            inputs["model"] = findings.entered(inputs["model"], parsed)
         if "table" in method.needs:
             inputs["table"] = arguments.load_table(parsed, monitor)
         for other in method.others:
-            if path := getattr(parsed, other.name):
+            if (path := getattr(parsed, other.name)) and other.is_model:
+                inputs[other.name] = arguments.load_any_model(path)
+            elif path:
                 inputs[other.name] = (
                     path if other.many else read_table(path, ImportOptions(), monitor)
                 )

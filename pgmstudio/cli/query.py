@@ -4,15 +4,11 @@ from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
 
-from pgmstudio.cli import arguments
-from pgmstudio.cli.findings import parse_findings
-from pgmstudio.cli.terminal import progress, tell
+from pgmstudio.cli import arguments, findings
+from pgmstudio.cli.terminal import progress
 from pgmstudio.engine import formats
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.inference.options import QueryOptions
-from pgmstudio.engine.model import edits
-from pgmstudio.engine.model.evidence import Evidence
-from pgmstudio.engine.model.network import Network
 from pgmstudio.engine.model.standalone import as_network
 from pgmstudio.engine.relational.grounding import ground
 from pgmstudio.engine.relational.model import RelationalModel
@@ -24,24 +20,14 @@ def register(add: Callable[[str, str], arguments.Parser]) -> None:
     parser = add("query", "Compute posteriors and other answers, given evidence.")
     arguments.add_model(parser)
 
-    def repeatable(*flags: str, metavar: str, text: str) -> None:
-        parser.add_argument(*flags, action="append", default=[], metavar=metavar, help=text)
-
-    repeatable(
-        "-e",
-        "--evidence",
-        metavar="VAR=STATE",
-        text="a finding; also VAR!=STATE, or a likelihood VAR~W1:W2:... in the states' order",
-    )
-    repeatable("--do", metavar="VAR=STATE", text="an intervention")
-    repeatable("-t", "--target", metavar="VAR", text="answer for this variable only")
-    saved = parser.add_mutually_exclusive_group()
-    saved.add_argument("--case", metavar="NAME", help="start from a case saved in the model")
-    saved.add_argument(
-        "--entered", action="store_true", help="start from the findings entered when it was saved"
-    )
-    saved.add_argument(
-        "--evidence-file", type=Path, metavar="EVID", help="start from a UAI evidence file"
+    findings.add_flags(parser)
+    parser.add_argument(
+        "-t",
+        "--target",
+        action="append",
+        default=[],
+        metavar="VAR",
+        help="answer for this variable only",
     )
     kind = parser.add_mutually_exclusive_group()
     for flags, text in (
@@ -66,19 +52,6 @@ def register(add: Callable[[str, str], arguments.Parser]) -> None:
     parser.set_defaults(run=_query)
 
 
-def _evidence(model: Network, parsed: Namespace) -> Evidence:
-    typed = parse_findings(model, parsed.evidence, parsed.do)
-    if parsed.case is not None:
-        return {**model.case(parsed.case), **typed}
-    if parsed.evidence_file:
-        return {**formats.open_evidence(parsed.evidence_file, model), **typed}
-    if parsed.entered:
-        return {**model.evidence, **typed}
-    if model.evidence:
-        tell("note", "The findings saved with the model are not used; --entered uses them.")
-    return typed
-
-
 def _query(parsed: Namespace) -> Result:
     if parsed.output and formats.is_model_file(parsed.output):
         raise StudioError("-o writes a CSV table. For JSON, use --json and redirect the output.")
@@ -101,7 +74,7 @@ def _answer(parsed: Namespace) -> Result:
         # Its tables are what is known, so they count without being asked for.
         model, parsed.entered = ground(model).network, True
     model = as_network(model, "This command")
-    model = edits.set_evidence(model, _evidence(model, parsed))
+    model = findings.entered(model, parsed)
     if parsed.write_evidence:
         arguments.refuse_to_overwrite(parsed.write_evidence, parsed.model)
         formats.save_evidence(model, model.evidence, parsed.write_evidence)

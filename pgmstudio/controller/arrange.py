@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pgmstudio.controller.geometry import node_size
+from pgmstudio.engine.analysis.geometry import node_size
 from pgmstudio.engine.core.arrays import Floats
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.network import Network

@@ -1,7 +1,7 @@
 """An open model, with its undo history, selection and live posteriors."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec
@@ -62,9 +62,22 @@ class Selection:
         )
 
 
+@dataclass(frozen=True)
+class Spotlight:
+    """What an analysis shows on the canvas. It is not saved."""
+
+    links: frozenset[frozenset[str]] = frozenset()
+    colliders: frozenset[str] = frozenset()
+    ringed: frozenset[str] = frozenset()
+    #: From 0 to 1.
+    strengths: Mapping[tuple[str, str], float] = field(default_factory=dict)
+    legend: str = ""
+
+
 class Document(Editable):
     model: Network
     selected = Signal()
+    lit = Signal()
     #: An edit was refused, with the error.
     refused = Signal(object)
 
@@ -72,7 +85,7 @@ class Document(Editable):
         self, model: Network, name: str, path: Path | None = None, saved: bool = True
     ) -> None:
         super().__init__(model, name, path, saved)
-        self.selection = Selection()
+        self.selection, self.spotlight = Selection(), Spotlight()
         self.problems: dict[str, Problem] = {}
         self.live = LiveInference(self)
         self._request = Request(model, Preferences().memory_budget)
@@ -109,6 +122,11 @@ class Document(Editable):
         if selection != self.selection:
             self.selection = selection
             self.selected.emit()
+
+    def light(self, **changes: Any) -> None:
+        if (spotlight := replace(self.spotlight, **changes)) != self.spotlight:
+            self.spotlight = spotlight
+            self.lit.emit()
 
     def ask(self, **changes: Any) -> None:
         """Change what live inference is asked for; see :class:`Request`."""

@@ -8,14 +8,16 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from pgmstudio.controller import layout, tables
+from pgmstudio.controller import tables
 from pgmstudio.controller.document import Document, document_for
 from pgmstudio.controller.editable import Editable, Stamp, stamp_of
 from pgmstudio.controller.jobs import Job, JobQueue
+from pgmstudio.controller.placing import placed
 from pgmstudio.controller.preferences import Preferences
 from pgmstudio.controller.recovery import Recovery
 from pgmstudio.controller.tables import OpenTable, Reading
 from pgmstudio.engine import formats
+from pgmstudio.engine.analysis import layout
 from pgmstudio.engine.core.bundled import SAMPLES
 from pgmstudio.engine.core.files import extension, plain_name
 from pgmstudio.engine.core.monitor import Monitor
@@ -221,11 +223,12 @@ class Workspace(QObject):
         options: Options,
         document: Editable | None = None,
         table: OpenTable | None = None,
-        others: Mapping[str, OpenTable | Path | list[Path] | None] | None = None,
+        others: Mapping[str, Editable | OpenTable | Path | list[Path] | None] | None = None,
     ) -> Job:
         model = document.model if document else None
         given: dict[str, Any] = {"model": model, "table": table, **(others or {})}
         given = {k: v.table if isinstance(v, OpenTable) else v for k, v in given.items()}
+        given = {k: v.model if isinstance(v, Editable) else v for k, v in given.items()}
 
         def work(monitor: Monitor) -> Result:
             inputs = {
@@ -260,14 +263,14 @@ class Workspace(QObject):
 
         return self.jobs.submit(
             f"{title}: {document.name}",
-            lambda monitor: layout.placed(change(before, monitor), monitor),
+            lambda monitor: placed(change(before, monitor), monitor),
             deliver,
         )
 
     def open_network(self, name: str, make: Callable[[], Model]) -> Job:
         return self.jobs.submit(
             f"Opening {name}",
-            lambda monitor: layout.placed(make(), monitor),
+            lambda monitor: placed(make(), monitor),
             lambda model: self.present(document_for(model, self._free_name(name), saved=False)),
         )
 
@@ -379,7 +382,7 @@ def _refitted(present: Model, started_from: Model | None, made: Model) -> Model 
 def _read_model(path: Path, monitor: Monitor) -> Opened:
     opened = formats.open_model(path)
     if not isinstance(opened.model, Network):
-        return replace(opened, model=layout.placed(opened.model, monitor))
+        return replace(opened, model=placed(opened.model, monitor))
     model = layout.with_positions(opened.model, monitor)
     return replace(opened, model=model if extension(path) == ".json" else layout.spread_out(model))
 
@@ -390,7 +393,7 @@ def _read_table(path: Path, monitor: Monitor) -> Reading:
 
 def _laid_out(result: Result, monitor: Monitor) -> Result:
     blocks = [
-        replace(b, model=layout.placed(b.model, monitor))  # type: ignore[arg-type]
+        replace(b, model=placed(b.model, monitor))  # type: ignore[arg-type]
         if isinstance(b, ModelBlock | GraphBlock)
         else b
         for b in result.blocks

@@ -84,6 +84,12 @@ def log_z_text(answer: Answer) -> str:
     return f"{subject} {sign} {round(answer.log_z, digits) + 0.0:,.{digits}f}"
 
 
+def utility_text(answer: Answer) -> str:
+    if answer.expected_utility is None:
+        return ""
+    return f"Under the best policies the expected utility is {answer.expected_utility:,.6g}."
+
+
 def _account(provenance: Provenance, log_evidence: float | None, *more: str) -> list[Block]:
     parts = [verdict(provenance), diagnostics_text(provenance), *more]
     if log_evidence is not None:
@@ -110,6 +116,12 @@ def describe_answer(answer: Answer) -> Result:
         "standard_errors": answer.standard_errors,
         "unanswered": answer.unanswered,
     }
+    if answer.expected_utility is not None:
+        rows = [(name, *pair) for name, own in answer.option_values.items() for pair in own.items()]
+        header = ("Decision", "Option, taken whatever is seen", "Expected utility")
+        blocks += [TableBlock("Options", header, rows)] * bool(rows)
+        blocks.append(NoteBlock(utility_text(answer)))
+        summary |= {"expected_utility": answer.expected_utility, "options": answer.option_values}
     return Result([*blocks, *warnings(gaps)], summary)
 
 

@@ -2,8 +2,12 @@
 
 from pgmstudio.methods.classifying import CLASSIFY, FEATURES
 from pgmstudio.methods.collective import COLLECTIVE
+from pgmstudio.methods.deciding import DECIDE, DIAGNOSE
+from pgmstudio.methods.explaining import SENSITIVITY, WHY
 from pgmstudio.methods.expression import BICLUSTER, MODULES, MOTIFS
 from pgmstudio.methods.families import DECOMPOSABLE, MORALISE, TEMPLATE, TO_BAYESIAN, TRIANGULATE
+from pgmstudio.methods.independence import IMAP, STRUCTURE
+from pgmstudio.methods.information import DISTANCE, INFORMATION, STRENGTHS
 from pgmstudio.methods.learning import FIT, SAMPLE
 from pgmstudio.methods.mixtures import CLUSTER, RECOMMEND
 from pgmstudio.methods.networks import EDGES, NETWORK
@@ -28,5 +32,6 @@ METHODS = {
         *(HMM, STATE_SPACE, LEARN_DYNAMIC, CLASSIFY_SEQUENCES, TRACK, UNROLL),
         *(NETWORK, EDGES),
         *(SCHEMA, LEARN_RELATIONAL, GROUND, BICLUSTER, MOTIFS, MODULES, COLLECTIVE),
+        *(STRUCTURE, IMAP, INFORMATION, STRENGTHS, DISTANCE, WHY, SENSITIVITY, DIAGNOSE, DECIDE),
     )
 }

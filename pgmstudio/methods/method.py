@@ -30,6 +30,8 @@ class OtherTable:
     required: bool = False
     #: Several files, which the method gets as paths.
     many: bool = False
+    #: It is a second model instead.
+    is_model: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,8 @@ class Method:
     writes: tuple[str, ...] = ()
     #: Its model's own tab shows all that the report says.
     self_describing: bool = False
+    #: It works under the model's findings, so its command takes them.
+    evidence: bool = False
 
     @property
     def inputs(self) -> list[str]:

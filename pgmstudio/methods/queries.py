@@ -25,7 +25,13 @@ from pgmstudio.methods.answers import (
 from pgmstudio.methods.results import Block, Cell, NoteBlock, Result, TableBlock, TreeBlock
 
 
-def _with_evidence(model: Network, result: Result) -> Result:
+def named(model: Network, text: str) -> list[str]:
+    """One variable, or several joined by commas."""
+    parts = [text] if text in model.nodes else filter(None, map(str.strip, text.split(",")))
+    return [model.variable(name).name for name in parts]
+
+
+def with_evidence(model: Network, result: Result) -> Result:
     findings = listing((describe(name, f) for name, f in model.evidence.items()), most=20)
     return Result([NoteBlock(f"Evidence: {findings or 'none'}"), *result.blocks], result.summary)
 
@@ -46,7 +52,7 @@ def joint(
     model: Network, targets: Sequence[str], options: QueryOptions, monitor: Monitor
 ) -> Result:
     found = CompiledModel(model).joint(targets, model.evidence, monitor=monitor, **options.values)
-    return _with_evidence(model, describe_joint(found))
+    return with_evidence(model, describe_joint(found))
 
 
 def explanations(
@@ -59,7 +65,7 @@ def explanations(
     found = CompiledModel(model).explain(
         model.evidence, targets or None, top=top, monitor=monitor, **options.values
     )
-    return _with_evidence(model, describe_explanations(found))
+    return with_evidence(model, describe_explanations(found))
 
 
 def _factor(scope: Scope) -> str:
@@ -93,7 +99,7 @@ def elimination_steps(model: Network, targets: Sequence[str], monitor: Monitor) 
         blocks.append(NoteBlock(f"The posterior of {listing(targets)} is {product}, normalised."))
     if walk.skipped:
         blocks.append(NoteBlock(f"Irrelevant to this question: {listing(walk.skipped)}."))
-    return _with_evidence(model, Result(blocks, asdict(walk)))
+    return with_evidence(model, Result(blocks, asdict(walk)))
 
 
 def junction_tree(model: Network, monitor: Monitor) -> Result:
@@ -123,7 +129,7 @@ def junction_tree(model: Network, monitor: Monitor) -> Result:
         "Cliques", ("Clique", "Variables", "Entries", "Joined to", "Separator"), rows
     )
     summary = {"cliques": [asdict(clique) for clique in cliques]}
-    return _with_evidence(model, Result([tree, table, NoteBlock(text)], summary))
+    return with_evidence(model, Result([tree, table, NoteBlock(text)], summary))
 
 
 def comparison(

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.engine.core.errors import StudioError, unknown_name
 from pgmstudio.engine.core.files import plain_name
 from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.core.options import Options, option
@@ -17,7 +17,7 @@ from pgmstudio.engine.relational import edits
 from pgmstudio.engine.relational.fitting import FittedRelations, RelationalOptions
 from pgmstudio.engine.relational.grounding import Grounded, ground
 from pgmstudio.engine.relational.model import RelationalModel
-from pgmstudio.engine.relational.proposing import SchemaOptions, columns_of, propose
+from pgmstudio.engine.relational.proposing import SchemaOptions, keyed_columns, propose
 from pgmstudio.engine.relational.searching import learn
 from pgmstudio.methods.method import Method, OtherTable
 from pgmstudio.methods.results import (
@@ -103,8 +103,8 @@ def on_tables(
 ) -> RelationalModel:
     if not paths:
         return model
-    tables = read_database(paths, monitor).tables
-    return edits.with_tables(model, {name: columns_of(own) for name, own in tables.items()})
+    keys = {name: own.key for name, own in model.classes.items()}
+    return edits.with_tables(model, keyed_columns(read_database(paths, monitor), keys))
 
 
 def _schema(paths: Sequence[Path], options: SchemaOptions, monitor: Monitor) -> Result:
@@ -174,6 +174,8 @@ def grounded(model: RelationalModel, options: GroundOptions, monitor: Monitor) -
         owner = max(
             (name for name in model.classes if text.startswith(f"{name}[")), key=len, default=""
         )
+        if not owner and "[" in text:
+            raise unknown_name("There is no class", text.partition("[")[0], model.classes)
         if not owner or not text.endswith("]"):
             first = next(iter(model.classes.values()))
             raise StudioError(f"An object is written like {first.name}[{first.ids[0]}].")

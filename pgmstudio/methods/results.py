@@ -148,6 +148,17 @@ class LogoBlock:
 
 
 @dataclass(frozen=True)
+class TornadoBlock:
+    title: str
+    labels: Sequence[str]
+    centre: float
+    #: The outcome with each one lowered, and raised, by ``spread``.
+    low: Floats
+    high: Floats
+    spread: str
+
+
+@dataclass(frozen=True)
 class WebBlock:
     title: str
     #: Called only if it is drawn, because a layout takes time.
@@ -196,6 +207,7 @@ Block = (
     | HeatBlock
     | MatrixBlock
     | LogoBlock
+    | TornadoBlock
     | WebBlock
     | GalleryBlock
 )
@@ -214,6 +226,11 @@ class Result:
 
 def warnings(notes: Iterable[str]) -> list[Block]:
     return [NoteBlock(note, warning=True) for note in notes]
+
+
+def approximate(exact: bool) -> str:
+    """A table's caveat."""
+    return "" if exact else "Approximate"
 
 
 def cell_text(cell: Cell) -> str:

@@ -10,7 +10,7 @@ from pgmstudio.engine.core.numbers import shortest
 from pgmstudio.engine.core.wording import counted, listing
 from pgmstudio.engine.data.table import Column, Table
 from pgmstudio.engine.model.chains import Links
-from pgmstudio.engine.model.network import BayesianNetwork, MarkovNetwork, Network
+from pgmstudio.engine.model.network import ChainGraph, MarkovNetwork, Network
 from pgmstudio.engine.model.standalone import Model, problems
 from pgmstudio.engine.relational.model import RelationalModel
 from pgmstudio.engine.relational.studies import Study
@@ -44,7 +44,7 @@ def model_size(model: Model) -> str:
         parts["arc"] = len(model.arcs)
     if model.transitions:
         parts["temporal arc"] = len(model.temporal_arcs)
-    elif not isinstance(model, BayesianNetwork):
+    elif isinstance(model, MarkovNetwork | ChainGraph):
         parts["edge"] = len(model.undirected_edges)
     parts["parameter"] = model.parameters
     return ", ".join(counted(number, noun) for noun, number in parts.items())
@@ -71,7 +71,7 @@ def _links(model: Model) -> dict[str, Links]:
     if model.transitions:
         earlier = {name: own.previous for name, own in model.transitions.items()}
         links["Parents a step earlier"] = {name: earlier.get(name, ()) for name in model.nodes}
-    elif not isinstance(model, BayesianNetwork):
+    elif isinstance(model, MarkovNetwork | ChainGraph):
         links["Neighbours"] = model.neighbours
     return links
 

@@ -1,13 +1,18 @@
 """The panels around the tabs, and when each is on show."""
 
+from weakref import WeakSet
+
 from PySide6.QtCore import QByteArray, Qt
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QWidget
 
 from pgmstudio.controller.document import Document
 from pgmstudio.controller.jobs import JobQueue
+from pgmstudio.ui.canvas.strengths import Strengths
 from pgmstudio.ui.editors.cpd_editor import CpdEditor
-from pgmstudio.ui.panels.base import DocumentPanel
+from pgmstudio.ui.panels.base import AskingPanel, DocumentPanel
+from pgmstudio.ui.panels.diagnosis import DiagnosisPanel
 from pgmstudio.ui.panels.evidence import EvidencePanel
+from pgmstudio.ui.panels.independence import IndependencePanel
 from pgmstudio.ui.panels.jobs import JobsPanel
 from pgmstudio.ui.panels.posteriors import PosteriorsPanel
 from pgmstudio.ui.panels.problems import ProblemsPanel
@@ -15,7 +20,16 @@ from pgmstudio.ui.panels.timeline import TimelinePanel
 from pgmstudio.ui.panels.variables import VariablesPanel
 
 _Area = Qt.DockWidgetArea
-TITLES = ("Variables", "Evidence", "Posteriors", "Table", "Problems", "Jobs")
+TITLES = (
+    "Variables",
+    "Evidence",
+    "Posteriors",
+    "Table",
+    "Problems",
+    "Independence",
+    "Diagnosis",
+    "Jobs",
+)
 
 
 class Docks:
@@ -29,19 +43,25 @@ class Docks:
             PosteriorsPanel(),
         )
         self.table, self.problems, self.jobs = CpdEditor(), ProblemsPanel(), JobsPanel(jobs)
+        self.independence, self.diagnosis = IndependencePanel(jobs), DiagnosisPanel(jobs)
+        self.strengths = Strengths(jobs)
+        self.strengths.setParent(window)
+        self.strengths.hide()
         self._docks: dict[str, QDockWidget] = {}
         window.setTabPosition(_Area.AllDockWidgetAreas, QTabWidget.TabPosition.South)
         window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
         areas = [
             _Area.LeftDockWidgetArea,
             *[_Area.RightDockWidgetArea] * 2,
-            *[_Area.BottomDockWidgetArea] * 3,
+            *[_Area.BottomDockWidgetArea] * 5,
         ]
         for title, area in zip(TITLES, areas, strict=True):
             dock = self._docks[title] = QDockWidget(title, window)
             dock.setObjectName(title)
             dock.setFeatures(dock.DockWidgetFeature.DockWidgetMovable)
-            dock.setWidget(getattr(self, title.lower()))
+            dock.setWidget(panel := getattr(self, title.lower()))
+            if isinstance(panel, AskingPanel):
+                dock.visibilityChanged.connect(panel.set_active)
             window.addDockWidget(area, dock)
             if area == _Area.BottomDockWidgetArea:
                 # Their tabs already name them.
@@ -60,6 +80,7 @@ class Docks:
         self._docks["Table"].raise_()
         self.problems.counted.connect(self._count_problems)
         jobs.changed.connect(self._jobs_changed)
+        self._seen: WeakSet[Document] = WeakSet()
         self._default = window.saveState()
         #: The arrangement for models, while it is put away.
         self._put_away: QByteArray | None = None
@@ -88,9 +109,17 @@ class Docks:
             for title, dock in self._docks.items():
                 dock.setVisible(title == "Jobs" and self._is_working())
         self.timeline.follow(document)
+        self.strengths.follow(document)
         self._timeline_dock.setVisible(self.timeline.is_needed)
         if document and document.model.timeline and self.timeline.is_needed:
             self._timeline_dock.raise_()
+        elif (
+            document
+            and document not in self._seen
+            and any(v.role for v in document.model.variables)
+        ):
+            self._docks["Diagnosis"].raise_()
+        self._seen.update([document] if document else [])
 
     def is_shown(self, title: str) -> bool:
         return not self._docks[title].isHidden()

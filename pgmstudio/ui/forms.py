@@ -86,6 +86,8 @@ class OptionsForm(QWidget, Generic[_Options]):
         for field in self._fields:
             if field.names == source and isinstance(choice := self.inputs[field.name], QComboBox):
                 typed = choice.currentText() if choice.currentText() in names else usual
+                # Of several fields for the same names, only the first starts filled.
+                usual = ""
                 choice.clear()
                 choice.addItems(names)
                 choice.setCurrentIndex(names.index(typed) if typed in names else -1)

@@ -1,9 +1,11 @@
 """The dialog that starts any method of the catalogue."""
 
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtWidgets import QComboBox, QWidget
 
+from pgmstudio.controller.document import Document
 from pgmstudio.controller.editable import Editable
 from pgmstudio.controller.tables import OpenTable
 from pgmstudio.controller.workspace import Item, Workspace
@@ -55,14 +57,21 @@ class MethodDialog(Dialog):
         self.others = {
             other.name: TableChoice(other, self._tables, self._start_folder)
             for other in method.others
+            if not other.is_model
         }
+        #: The second models, which are chosen among those that are open.
+        self.models = {other.name: QComboBox() for other in method.others if other.is_model}
+        for choice in self.models.values():
+            choice.addItems(["(none)", *(own.name for own in self._documents)])
         for position, other in enumerate(method.others, len(method.needs)):
             rows = self.form.main
             rows.insertRow(
                 position if other.required else rows.rowCount(),
-                other.name.capitalize(),
-                self.others[other.name],
+                other.name.capitalize() + " model" * other.is_model,
+                (self.others | self.models)[other.name],
             )
+        if isinstance(target := self.form.inputs.get("target"), QComboBox):
+            target.currentTextChanged.connect(self._offer_states)
         self.matching = label(role="muted")
         if method.needs == ("model", "table"):
             self.form.main.insertRow(
@@ -87,7 +96,12 @@ class MethodDialog(Dialog):
         document, item = self._inputs()
         self.known.setText(knowledge_summary(self._knowledge))
         if document:
-            self.form.offer("model", *_targets(document.model))
+            names, usual = _targets(document.model)
+            if self._method.evidence and isinstance(document, Document):
+                free = [n for n in document.selection.nodes if n not in document.model.evidence]
+                usual = free[0] if free else usual
+                self.form.offer("cases", list(document.model.cases))
+            self.form.offer("model", names, usual)
         if item:
             self.form.offer("table", [own.name for own in item.table.columns if not own.reason])
             self.form.offer("columns", [own.name for own in item.table.columns])
@@ -95,6 +109,11 @@ class MethodDialog(Dialog):
             self.attempt(
                 lambda: self.matching.setText(matching_summary(document.model, item.table))
             )
+
+    def _offer_states(self, name: str) -> None:
+        if isinstance(document := self._inputs()[0], Document) and name in document.model.nodes:
+            states = document.model.variable(name).states
+            self.form.offer("states", states, "".join(states[:1]))
 
     def _match(self) -> None:
         document, item = self._inputs()
@@ -123,7 +142,8 @@ class MethodDialog(Dialog):
                 and not getattr(options, field.name)
             ):
                 raise StudioError(f"Choose the {field.title.lower()}.")
-        others = {name: choice.chosen() for name, choice in self.others.items()}
+        others: dict[str, Any] = {name: choice.chosen() for name, choice in self.others.items()}
+        others |= {n: [None, *self._documents][c.currentIndex()] for n, c in self.models.items()}
         self._workspace.run(self._method, options, *self._inputs(), others)
 
     def _start_folder(self) -> Path:

@@ -139,6 +139,7 @@ class Window(QMainWindow):
 
     def apply_preferences(self) -> None:
         theme.apply(self.preferences.get("theme", "system"))
+        self.docks.strengths.set_active(self.preferences.get("arc_widths", False))
         for page in self.pages.values():
             if isinstance(page, ModelPage):
                 page.canvas.snap = self.preferences.get("snap", False)

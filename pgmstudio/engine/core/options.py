@@ -29,7 +29,8 @@ def option(
     """Describe an option. A form shows the ``main`` ones and folds the rest away.
 
     With ``names`` set to ``model``, ``table`` or ``columns``, it offers the model's variables, the
-    columns that are learned from, or all of them.
+    columns that are learned from, or all of them; with ``states`` or ``cases``, the target's states
+    or the model's cases.
     ``joiner`` stands between the names of a typed group. ``when`` lists the methods it applies to.
     For an ``automatic`` number, 0 leaves the choice to the method, and the form says so,
     perhaps in other words. A main name must be chosen, unless it is ``optional``.

@@ -21,9 +21,9 @@ _TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 @dataclass
 class Database:
     tables: dict[str, Table] = field(default_factory=dict)
-    #: What the file declares: each table's key, and the table that (table, column) refers to.
+    #: What the file declares: each table's key, and the (table, column) that one refers to.
     keys: dict[str, str] = field(default_factory=dict)
-    references: dict[tuple[str, str], str] = field(default_factory=dict)
+    references: dict[tuple[str, str], tuple[str, str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     def add(self, table: Table) -> None:
@@ -38,14 +38,14 @@ class Database:
 def read_database(paths: Sequence[Path], monitor: Monitor) -> Database:
     from pgmstudio.engine.data.reader import read_table
 
-    database = Database()
+    database, options = Database(), ImportOptions(missing=f"{ImportOptions().missing}, NULL")
     for path in paths:
         if extension(path) in SQLITE:
             _read_sqlite(path, database, monitor)
             continue
         inside = sorted(own for own in path.glob("*") if extension(own) in _TABLES)
         for own in inside if path.is_dir() else [path]:
-            database.add(read_table(own, ImportOptions(), monitor))
+            database.add(read_table(own, options, monitor))
     if not database.tables:
         raise StudioError("There is no table there.")
     return database
@@ -105,13 +105,13 @@ def _read_references(connection: sqlite3.Connection, name: str, database: Databa
     for number, written, column, key in listed * (name in database.tables):
         target = tables.get(written.casefold(), "")
         is_single = sum(own[0] == number for own in listed) == 1
-        if (
-            target
-            and is_single
-            and (key or database.keys.get(target, "")).casefold()
-            == database.keys.setdefault(target, key or "").casefold()
-        ):
-            database.references[name, column] = target
+        if target and is_single:
+            columns = {own.name.casefold(): own.name for own in database.tables[target].columns}
+            key = columns.get((key or database.keys.get(target, "")).casefold())
+        if target and is_single and key:
+            database.keys[target] = database.keys.get(target) or key
+            own = {c.name.casefold(): c.name for c in database.tables[name].columns}
+            database.references[name, own[column.casefold()]] = target, key
         else:
             database.notes.append(
                 f"{name}.{column} does not refer to one table's single key, so it is no link."

@@ -39,7 +39,9 @@ def read_table(path: PathLike, options: ImportOptions, monitor: Monitor = UNWATC
     kinds = [column.kind for column in columns]
     is_matrix = kinds[0] == "identifier" and kinds.count("numeric") == len(kinds) - 1 >= 20
     if is_matrix and options.variables_in == "columns":
-        notes.append('If each row here is a variable, such as a gene, set "Variables in" to rows.')
+        notes.append(
+            'If each row here is to be a variable of a network, set "Variables in" to rows.'
+        )
     return Table(tuple(columns), plain_name(path), tuple(notes))
 
 

@@ -13,6 +13,7 @@ from pgmstudio.engine.core.wording import counted, listing
 from pgmstudio.engine.formats.limits import EntryBudget
 from pgmstudio.engine.model.cpds import (
     CPD,
+    Decision,
     DeterministicCPD,
     GaussianCPD,
     NoisyMaxCPD,
@@ -20,6 +21,7 @@ from pgmstudio.engine.model.cpds import (
     SoftmaxCPD,
     TableCPD,
     TreeCPD,
+    Utility,
 )
 from pgmstudio.engine.model.cpds.base import check_table_size
 from pgmstudio.engine.model.cpds.deterministic import UNSET
@@ -47,6 +49,14 @@ class _Potential(_Stored, tag="potential"):
 
 class _Gaussian(_Stored, tag="gaussian"):
     rows: _Rows
+
+
+class _Decision(_Stored, tag="decision"):
+    pass
+
+
+class _Utility(_Stored, tag="utility"):
+    values: _Row
 
 
 class _Deterministic(_Stored, tag="deterministic"):
@@ -78,7 +88,17 @@ class _Tree(_Stored, tag="tree"):
     root: _Split | tuple[float | None, ...]
 
 
-StoredCPD = _Table | _Potential | _Gaussian | _Deterministic | _NoisyMax | _Softmax | _Tree
+StoredCPD = (
+    _Table
+    | _Potential
+    | _Gaussian
+    | _Deterministic
+    | _NoisyMax
+    | _Softmax
+    | _Tree
+    | _Decision
+    | _Utility
+)
 
 
 def store_cpd(cpd: CPD, variable: Variable, parents: Sequence[Variable]) -> StoredCPD:
@@ -95,6 +115,10 @@ def store_cpd(cpd: CPD, variable: Variable, parents: Sequence[Variable]) -> Stor
         return _Split(tested.name, branches)
 
     match cpd:
+        case Decision():
+            return _Decision()
+        case Utility():
+            return _Utility(cpd.utilities.ravel().tolist())
         case GaussianCPD():
             return _Gaussian(cpd.rows.tolist())
         case PotentialTable():
@@ -140,11 +164,20 @@ def restore_cpd(
         return Split(names.index(tree.parent), tuple(branches))
 
     cpd: CPD
-    if variable.continuous != isinstance(stored, _Gaussian):
+    if variable.continuous != isinstance(stored, _Gaussian | _Utility):
         raise StudioError(
-            f'{variable.name} needs a "gaussian" CPD if it is continuous, and only then.'
+            f'{variable.name} needs a "gaussian" or "utility" CPD if continuous, and only then.'
         )
     match stored:
+        case _Decision():
+            cpd = Decision(shape)
+        case _Utility():
+            if len(stored.values) != combinations:
+                raise StudioError(
+                    f"{variable.name} needs {counted(combinations, 'number')}, and discrete "
+                    "parents."
+                )
+            cpd = Utility.of(np.array(stored.values, np.float64), shape[:-1])
         case _Gaussian():
             width = shape.count(0) + 1
             if any(len(row) != width for row in stored.rows):

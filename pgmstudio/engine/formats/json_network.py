@@ -28,7 +28,7 @@ from pgmstudio.engine.model.diagram import ArcMark, Diagram, Look, Note, View
 from pgmstudio.engine.model.edits.looks import COLOUR_PATTERN
 from pgmstudio.engine.model.evidence import Do, Evidence, Finding, Likelihood, Not
 from pgmstudio.engine.model.network import KINDS, Network, Node, check_parent
-from pgmstudio.engine.model.variable import Source, SourceKind, Variable
+from pgmstudio.engine.model.variable import Role, Source, SourceKind, Variable
 
 
 class _Finding(Strict):
@@ -48,6 +48,7 @@ class _Source(Strict):
 
 class StoredVariable(Strict, kw_only=True):
     name: str
+    title: str = ""
     description: str = ""
     continuous: bool = False
     states: tuple[str, ...] = ()
@@ -58,6 +59,9 @@ class StoredVariable(Strict, kw_only=True):
     compact: bool = False
     hidden: bool = False
     source: _Source | None = None
+    #: The cost of repairing each faulty state, or of the test.
+    fault: dict[str, float] | None = None
+    test: float | None = None
     properties: tuple[str, ...] = ()
     cpd: StoredCPD
     transition: StoredTransition | None = None
@@ -118,9 +122,14 @@ def store(model: Network) -> Stored:
 
 def store_variable(model: Network, node: Node) -> StoredVariable:
     variable, transition = node.variable, model.transitions.get(node.variable.name)
-    look, source = model.diagram.look(variable.name), variable.source
+    look, source, role = model.diagram.look(variable.name), variable.source, variable.role
     return StoredVariable(
         name=variable.name,
+        title=variable.title,
+        fault=dict(zip(role.states, role.costs, strict=True))
+        if role and role.kind == "fault"
+        else None,
+        test=role.costs[0] if role and role.kind == "test" else None,
         description=variable.description,
         continuous=variable.continuous,
         states=variable.states,
@@ -151,6 +160,16 @@ def _store_evidence(evidence: Evidence) -> _Evidence:
     return {name: store(finding) for name, finding in evidence.items()}
 
 
+def _role(entry: StoredVariable) -> Role | None:
+    if entry.test is not None:
+        return Role("test", tuple(entry.fault or ()), (entry.test,))
+    return (
+        None
+        if entry.fault is None
+        else Role("fault", tuple(entry.fault), tuple(entry.fault.values()))
+    )
+
+
 def restore_nodes(
     stored: list[StoredVariable], at: Callable[..., Any]
 ) -> tuple[list[Node], EntryBudget]:
@@ -171,6 +190,8 @@ def restore_nodes(
                 entry.properties,
                 entry.continuous,
                 None if entry.source is None else Source(*msgspec.structs.astuple(entry.source)),
+                _role(entry),
+                entry.title,
             )
     nodes, budget = [], EntryBudget()
     for index, entry in enumerate(stored):

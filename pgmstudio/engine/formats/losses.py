@@ -10,6 +10,8 @@ def beside_the_tables(model: Network) -> list[str]:
     local = [name for name, node in model.nodes.items() if not isinstance(node.cpd, TableCPD)]
     held = {
         f"the local models of {listing(local)} (they become full tables)": local,
+        "the faults, tests and costs": any(v.role for v in model.variables),
+        "the variables' titles": any(v.title for v in model.variables),
         "the entered evidence": model.evidence,
         "the timeline": model.timeline,
         "the saved cases": model.cases,

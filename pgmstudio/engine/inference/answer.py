@@ -103,6 +103,10 @@ class Answer(Provenance):
     unanswered: Mapping[str, str] = field(default_factory=dict)
     #: Beside ``posteriors``, for sampling methods.
     standard_errors: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    #: For a decision network, in which the posteriors are those under the best policies: their
+    #: expected utility, and that of taking each option whatever is seen.
+    expected_utility: float | None = None
+    option_values: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)

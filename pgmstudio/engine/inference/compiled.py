@@ -3,16 +3,18 @@
 import threading
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.monitor import UNWATCHED, Monitor
 from pgmstudio.engine.inference import walkthrough
+from pgmstudio.engine.inference.acting import Acting
 from pgmstudio.engine.inference.answer import Answer, Explanations, Joint, Provenance
 from pgmstudio.engine.inference.discrete import DiscreteModel
 from pgmstudio.engine.inference.options import QueryOptions
 from pgmstudio.engine.model.evidence import Do, Evidence
-from pgmstudio.engine.model.network import BayesianNetwork, Network
+from pgmstudio.engine.model.network import BayesianNetwork, InfluenceDiagram, Network
 from pgmstudio.engine.model.variable import several
 
 if TYPE_CHECKING:
@@ -37,13 +39,13 @@ class CompiledModel:
             )
             raise StudioError(f"compile takes a network, such as load returns, not {given}.")
         self._lock = threading.RLock()
-        self.discrete = DiscreteModel(BayesianNetwork() if model.is_hybrid else model)
+        self.discrete = DiscreteModel(model if _is_plain(model) else BayesianNetwork())
         self.model = model
 
     def update(self, model: Network) -> None:
         """Follow an edit. If only numbers changed, the trees and untouched messages are kept."""
         with self._lock:
-            if not model.is_hybrid:
+            if _is_plain(model):
                 self.discrete.update(model)
             self.model = model
 
@@ -62,6 +64,8 @@ class CompiledModel:
         """
         with self._lock:
             found, names = self._findings(evidence, do), self._names(targets)
+            if isinstance(self.model, InfluenceDiagram):
+                return self._acting_answer(found, names, monitor, options)
             if not self.model.is_hybrid:
                 return self._noted(self.discrete.query(found, names, monitor=monitor, **options))
             names = list(self.model.nodes) if names is None else names
@@ -133,6 +137,23 @@ class CompiledModel:
             given = self.discrete.conditions(self._reduced(evidence, do)[0], None)
             return walkthrough.maximal_cliques(self.discrete.graph, given, monitor)
 
+    def _acting(self, found: Evidence, monitor: Monitor = UNWATCHED) -> Acting:
+        acting = Acting.of(self.model, found, monitor)
+        self.discrete.update(acting.network)
+        return acting
+
+    def _acting_answer(
+        self, found: Evidence, names: list[str] | None, monitor: Monitor, options: dict[str, Any]
+    ) -> Answer:
+        acting, names = (
+            self._acting(found, monitor),
+            list(self.model.nodes) if names is None else names,
+        )
+        discrete = [name for name in names if name in acting.network.nodes]
+        answer = self.discrete.query(acting.evidence, discrete, monitor=monitor, **options)
+        joint = partial(self.discrete.joint, found=acting.evidence, monitor=monitor)
+        return acting.completed(answer, names, joint, monitor)
+
     def _noted(self, found: _Found) -> _Found:
         return replace(found, notes=(*found.notes, FIRST_STEP)) if self.model.transitions else found
 
@@ -171,6 +192,8 @@ class CompiledModel:
     def _reduced(self, evidence: Given, do: Given) -> tuple[Evidence, float]:
         """The evidence as the discrete part sees it, and what to add to its log probabilities."""
         found = self._findings(evidence, do)
+        if isinstance(self.model, InfluenceDiagram):
+            return self._acting(found).evidence, 0.0
         if not self.model.is_hybrid:
             return found, 0.0
         question = self._hybrid(found)
@@ -180,3 +203,8 @@ class CompiledModel:
 
 def _shifted(log_probability: float | None, shift: float) -> float | None:
     return None if log_probability is None else log_probability + shift
+
+
+def _is_plain(model: Network) -> bool:
+    """Its factor graph does not depend on the findings."""
+    return not model.is_hybrid and not isinstance(model, InfluenceDiagram)

@@ -10,13 +10,15 @@ from typing import Any, ClassVar, Self, cast
 from pgmstudio.engine.core.errors import StudioError, unknown_name
 from pgmstudio.engine.core.wording import counted, listing
 from pgmstudio.engine.model.chains import Component, Links, chain_components, find_path
-from pgmstudio.engine.model.cpds import CPD, PotentialTable
+from pgmstudio.engine.model.cpds import CPD, Decision, PotentialTable, Utility
 from pgmstudio.engine.model.cpds.base import check_table_size
 from pgmstudio.engine.model.diagram import Diagram
 from pgmstudio.engine.model.evidence import Evidence, Finding, checked_finding
 from pgmstudio.engine.model.potentials import Potential, Potentials, by_variables, potential_title
 from pgmstudio.engine.model.transitions import Transitions, earlier
 from pgmstudio.engine.model.variable import Variable, several
+
+_NODE_KINDS: dict[type, str] = {Decision: "decision", Utility: "utility"}
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,10 @@ class Node:
     def has_potential(self) -> bool:
         """Its table holds weights, and is normalised only with the rest of its component."""
         return isinstance(self.cpd, PotentialTable)
+
+    @property
+    def kind(self) -> str:
+        return _NODE_KINDS.get(type(self.cpd), "chance")
 
 
 def check_parent(parent: Variable, child: Variable) -> None:
@@ -130,7 +136,17 @@ class Network:
             )
         if isinstance(self, MarkovNetwork) and self.arcs:
             raise StudioError("A Markov network has no arcs.")
+        if isinstance(self, InfluenceDiagram) != any(
+            n.kind != "chance" for n in self.nodes.values()
+        ):
+            raise StudioError("A decision network, and only that, has decision or utility nodes.")
+        if isinstance(self, InfluenceDiagram) and (self.potentials or self.transitions):
+            raise StudioError("Decisions and utilities do not go with edges or temporal arcs.")
         for name, node in self.nodes.items():
+            if node.kind == "utility":
+                if self.children[name]:
+                    raise StudioError(f"{name} is a utility, so it has no children.")
+                continue
             if node.variable.continuous and not isinstance(self, BayesianNetwork):
                 raise StudioError(
                     f"A {self.title} holds only discrete variables. Give {name} interval states."
@@ -321,6 +337,13 @@ class DynamicNetwork(Network):
     kind, title = "dynamic-network", "dynamic network"
 
 
+class InfluenceDiagram(Network):
+    """A Bayesian network with decisions to make, and utilities that add up."""
+
+    kind, title = "influence-diagram", "decision network"
+
+
 KINDS: dict[str, type[Network]] = {
-    own.kind: own for own in (BayesianNetwork, MarkovNetwork, ChainGraph, DynamicNetwork)
+    own.kind: own
+    for own in (BayesianNetwork, MarkovNetwork, ChainGraph, DynamicNetwork, InfluenceDiagram)
 }

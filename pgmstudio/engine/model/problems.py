@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from pgmstudio.engine.core.errors import StudioError
-from pgmstudio.engine.model.network import Network
+from pgmstudio.engine.model.network import InfluenceDiagram, Network
 from pgmstudio.engine.model.potentials import Potential, potential_title
 
 
@@ -59,12 +59,19 @@ def require_sound(model: Network, use: str) -> None:
         raise StudioError(f"A draft cannot {use}. {problem}.")
 
 
-def require_static(model: object, use: str) -> None:
+def require_one_step(model: object, use: str) -> None:
     if not isinstance(model, Network) or model.transitions:
         advice = " Unroll it first." * isinstance(model, Network)
         raise StudioError(
             f"A {getattr(model, 'title', type(model).__name__)} cannot {use}.{advice}"
         )
+
+
+def require_static(model: object, use: str) -> None:
+    """Refuse whatever is not one distribution: a model of time, or one with decisions."""
+    require_one_step(model, use)
+    if isinstance(model, InfluenceDiagram):
+        raise StudioError(f"A {model.title} cannot {use}.")
 
 
 def require_finished(model: Network, use: str) -> None:

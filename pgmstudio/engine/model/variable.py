@@ -4,7 +4,7 @@ import math
 import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -57,6 +57,38 @@ class Source:
 
 
 @dataclass(frozen=True)
+class Role:
+    """A variable's part in diagnosis."""
+
+    kind: Literal["fault", "test"]
+    #: A fault's faulty states, each with the cost of checking for it and repairing it. A test has
+    #: no states, and one cost.
+    states: tuple[str, ...]
+    costs: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        if (self.kind == "fault") != bool(self.states) or len(self.costs) != max(
+            len(set(self.states)), 1
+        ):
+            raise StudioError("A fault needs its faulty states with a cost each; a test, one cost.")
+        if not all(1e-100 < cost < 1e100 for cost in self.costs):
+            raise StudioError("A cost must be above 0.")
+
+    def renamed(self, labels: Mapping[str, str]) -> "Role | None":
+        """Without the states that have no new label."""
+        kept = {
+            labels[s]: cost for s, cost in zip(self.states, self.costs, strict=False) if s in labels
+        }
+        return (
+            self
+            if self.kind == "test"
+            else Role("fault", tuple(kept), tuple(kept.values()))
+            if kept
+            else None
+        )
+
+
+@dataclass(frozen=True)
 class Variable:
     """A name with labelled states.
 
@@ -73,6 +105,9 @@ class Variable:
     #: It takes any real number, and has no states.
     continuous: bool = False
     source: Source | None = None
+    role: Role | None = None
+    #: Shown in place of the name, which other tools keep to an identifier.
+    title: str = ""
 
     def __post_init__(self) -> None:
         check_label(self.name, "A variable's name")
@@ -92,6 +127,12 @@ class Variable:
             self.source.kind, (2,)
         ):
             raise StudioError(f"{self.name} is read from a table in a way that fixes its states.")
+        if self.role and self.continuous:
+            raise StudioError(f"{self.name} is continuous, so it cannot be a fault or a test.")
+        for state in (
+            own for own in (self.role.states if self.role else ()) if own not in self.positions
+        ):
+            raise unknown_name(f"{self.name} has no state", state, self.states)
         if self.bounds and len(self.bounds) != len(self.states) + 1:
             raise StudioError(f"{self.name} needs one more interval bound than it has states.")
         if not all(low < high for low, high in pairwise(self.bounds)):

@@ -14,6 +14,7 @@ from pgmstudio.engine.relational.proposing import columns_of
 from pgmstudio.engine.relational.schema import Cells, Class, Slot, skeleton_problems, targets_of
 
 _MOST_LABELS = 100
+_ENDS = (("source", "target"), ("from", "to"))
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,15 @@ def read_pages(items: Table, links: Table, target: str, notes: list[str]) -> Pag
             f"{target} needs 2 to {_MOST_LABELS} different labels; it has {len(column.states):,}."
         )
     owner = Class(items.name or "items", {key.name: Cells.of_column(key)}, key.name)
-    ends = columns_of(Table(links.columns[:2]))
+    named = {own.name.casefold(): own for own in links.columns}
+    ends = columns_of(
+        Table(
+            next(
+                ((named[a], named[b]) for a, b in _ENDS if a in named and b in named),
+                links.columns[:2],
+            )
+        )
+    )
     if all(owner.find(name) >= 0 for name in ends):
         # The first link was taken for a header.
         ends = {
@@ -55,7 +64,7 @@ def read_pages(items: Table, links: Table, target: str, notes: list[str]) -> Pag
     )
     classes = {owner.name: owner, pairs.name: pairs}
     if problems := skeleton_problems(classes):
-        raise StudioError(". ".join(problems[:4]) + ".")
+        raise StudioError(". ".join([*problems[:4], f"The links' ends are {listing(ends)}."]))
     joined = np.column_stack([targets_of(pairs, slot, classes) for slot in pairs.slots])
     distinct = np.unique(joined[joined[:, 0] != joined[:, 1]], axis=0)
     if dropped := len(joined) - len(distinct):

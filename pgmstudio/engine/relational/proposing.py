@@ -15,10 +15,22 @@ from pgmstudio.engine.model.edits.structure import bare_node
 from pgmstudio.engine.model.network import BayesianNetwork
 from pgmstudio.engine.relational import edits
 from pgmstudio.engine.relational.model import RelationalModel
-from pgmstudio.engine.relational.schema import Cells, Class, Slot, cycle_problems
+from pgmstudio.engine.relational.schema import (
+    NO_KEY,
+    NOBODY,
+    Cells,
+    Class,
+    Slot,
+    cycle_problems,
+    targets_of,
+)
 
 _KIN = re.compile(
     r"mother|father|mum|mom|dad|dam|sire|parent|manager|boss|supervisor|advis[eo]r|reports_?to|previous"
+    r"|^[pm]at$"
+)
+_REFERRING = re.compile(
+    r"[a-z]I[dD]$|(?i:[ _](id|by|to)$|^(from|to|source|target|owner|assignee)$)"
 )
 _MOST_STATES = 50
 
@@ -66,7 +78,7 @@ def _key(name: str, table: Table, columns: dict[str, Cells], others: set[str]) -
         return len(columns[column].labels) / table.rows
 
     for column in columns:
-        is_named = column.casefold() in ("id", "key") or _stem(column) == _stem(name)
+        is_named = column.casefold() in ("id", "iid", "key") or _stem(column) == _stem(name)
         if is_named and share(column) > 0.5:
             return column
     for at, own in enumerate(table.columns):
@@ -80,33 +92,41 @@ def _key(name: str, table: Table, columns: dict[str, Cells], others: set[str]) -
     return ""
 
 
-def _target(owner: Class, column: str, classes: dict[str, Class]) -> str:
-    """Small numbers are found among any table's keys, so they link only by their name."""
-    cells, stem, best = owner.columns[column], _stem(column), (0.0, "")
-    for other in (own for own in classes.values() if own.key and cells.labels):
-        if other is owner and column == owner.key:
+def _targets(owner: Class, column: str, classes: dict[str, Class]) -> list[str]:
+    """The tables that fit best. Small numbers are found among any keys, so they need a name."""
+    cells, stem, ranks = owner.columns[column], _stem(column), {}
+    is_text = bool(np.isnan(cells.numbers).any())
+    # ``patients`` counts them.
+    if not cells.labels or (not is_text and re.search("[^siu]s$", column.casefold())):
+        return []
+    labels = [own for own in cells.labels[:2000] if own not in NO_KEY] or cells.labels
+    for other in (own for own in classes.values() if own.key):
+        if column == owner.key and (other is owner or stem != _stem(other.name)):
             continue
-        found = float(np.mean([other.find(label) >= 0 for label in cells.labels[:2000]]))
+        found = float(np.mean([other.find(label) >= 0 for label in labels]))
         names = {_stem(other.name), _stem(other.key)} - {"id", "key", "nam", ""}
         named = stem in names or any(stem.endswith(own) for own in names if len(own) > 3)
-        if column == owner.key and stem != _stem(other.name):
-            continue
-        hinted = (other is owner and bool(_KIN.search(column.casefold()))) or (
-            found == 1
-            and bool(re.search(r"(?i:[ _]id)$|[a-z]I[dD]$|^(?i:from|to|source|target)$", column))
-        )
-        is_text = bool(np.isnan(cells.numbers).any())
-        if (named and found > 0) or (found >= 0.5 and (is_text or hinted)):
-            best = max(
-                best,
-                (
-                    found
-                    + named
-                    + 0.5 * (other is owner and hinted and bool(_KIN.search(column.casefold()))),
-                    other.name,
-                ),
+        is_kin = other is owner and bool(_KIN.search(column.casefold()))
+        refers = found == 1 and bool(_REFERRING.search(column))
+        is_short = refers and len(stem) > 2 and any(own.startswith(stem) for own in names)
+        if (named and found > 0) or (found >= 0.5 and (is_text or is_kin or refers)):
+            ranks[other.name] = found + named + 0.6 * is_short + 0.5 * is_kin
+    best = [name for name, rank in ranks.items() if rank == max(ranks.values())]
+    return sorted(best, key=lambda name: (name == owner.name, classes[name].size))
+
+
+def keyed_columns(database: Database, keys: dict[str, str]) -> dict[str, dict[str, Cells]]:
+    """A declared link to another column than the key is rewritten to hold that row's key."""
+    tables = {name: columns_of(table) for name, table in database.tables.items()}
+    for (name, column), (target, wanted) in database.references.items():
+        if (key := keys.get(target, wanted)) != wanted and key in tables[target]:
+            theirs = columns_of(database.tables[target])
+            key_of = dict(zip(theirs[wanted].texts, theirs[key].texts, strict=True))
+            texts = tables[name][column].texts
+            tables[name][column] = Cells.of(
+                text and key_of.get(text, f"{wanted} {text}") for text in texts
             )
-    return best[1]
+    return tables
 
 
 def split_column(text: str, classes: dict[str, Class]) -> tuple[str, str]:
@@ -126,10 +146,11 @@ def propose(database: Database, options: SchemaOptions) -> tuple[RelationalModel
     for name in keys.keys() - database.tables.keys():
         raise unknown_name("There is no table", name, database.tables)
     classes = {}
-    for name, table in database.tables.items():
-        columns, others = columns_of(table), {_stem(own) for own in database.tables if own != name}
-        classes[name] = Class(name, columns, keys.get(name, _key(name, table, columns, others)))
-    declared = {(t, c.casefold()): target for (t, c), target in database.references.items()}
+    for name, columns in keyed_columns(database, keys).items():
+        others = {_stem(own) for own in database.tables if own != name}
+        key = keys.get(name, _key(name, database.tables[name], columns, others))
+        classes[name] = Class(name, columns, key)
+    declared = {(t, c.casefold()): target for (t, c), (target, _) in database.references.items()}
     declared |= {
         (t, c.casefold()): target
         for text, target in options.link
@@ -144,13 +165,19 @@ def propose(database: Database, options: SchemaOptions) -> tuple[RelationalModel
         slots, attributes = [], []
         for column in (c for c in database.tables[name].columns if (name, c.name) not in ignored):
             cells, full = owner.columns[column.name], f"{name}.{column.name}"
-            if target := declared.get((name, column.name.casefold())) or _target(
-                owner, column.name, classes
-            ):
+            given = declared.get((name, column.name.casefold()))
+            if fitting := [given] if given else _targets(owner, column.name, classes):
+                target = fitting[0]
+                if fitting[1:]:
+                    notes.append(
+                        f"{full} is linked to {target}, but fits {listing(fitting[1:])} too."
+                    )
                 is_acyclic = (name, column.name) in acyclic or (
                     target == name and bool(_KIN.search(column.name.casefold()))
                 )
-                slots.append(Slot(column.name, target, is_acyclic, bool(column.missing)))
+                slot = Slot(column.name, target, is_acyclic)
+                blank = target in classes and (targets_of(owner, slot, classes) == NOBODY).any()
+                slots.append(replace(slot, optional=bool(blank)))
             elif column.name == owner.key:
                 continue
             elif column.kind == "numeric" or (
@@ -168,8 +195,17 @@ def propose(database: Database, options: SchemaOptions) -> tuple[RelationalModel
     if not cycle_problems(classes):
         model = _with_acyclic_self_links(model)
     notes += [f"Not used: {listing(left_out)}."] * bool(left_out)
-    if len(classes) > 1 and not any(own.slots for own in classes.values()):
-        notes.append("No link between the tables was found. Name the columns that refer to keys.")
+    linked = {
+        end
+        for c in classes.values()
+        for s in c.slots
+        for end in (c.name, s.target)
+        if s.target != c.name
+    }
+    if len(classes) > 1 and (apart := [name for name in classes if name not in linked]):
+        notes.append(
+            f"No link was found for {listing(apart)}. Name the columns that refer to keys."
+        )
     return model, notes
 
 

@@ -17,6 +17,8 @@ from pgmstudio.engine.model.standalone import ByValue
 
 #: A slot's target where its cell is blank, and where no object has that key.
 NOBODY, DANGLING = -1, -2
+#: In a link these are blanks, unless some object has that key.
+NO_KEY = ("0", "-1")
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +136,9 @@ def class_named(classes: Classes, name: str) -> Class:
 
 def targets_of(owner: Class, slot: Slot, classes: Classes) -> Ints:
     cells = owner.columns[slot.name]
-    return np.array([*map(classes[slot.target].find, cells.labels), NOBODY], np.int64)[cells.codes]
+    rows = np.array([*map(classes[slot.target].find, cells.labels), NOBODY], np.int64)
+    rows[(rows == DANGLING) & np.array([own in NO_KEY for own in (*cells.labels, "")])] = NOBODY
+    return rows[cells.codes]
 
 
 def in_rows(rows: Ints) -> str:

@@ -100,10 +100,33 @@ def family_score(child: tuple[Variable, Any], parents: list[tuple[Variable, Any]
     return float((gammaln(1 + counts / 2) - (2 + counts) * pivots[:, -1] - volume).sum())
 
 
+def _has_long_tail(numbers: Any) -> bool:
+    return bool(((numbers - numbers.mean()) ** 4).mean() > 4.5 * numbers.var() ** 2)
+
+
+def _normal_scores(numbers: Any) -> Any:
+    from scipy.special import ndtri
+
+    _, inverse, counts = np.unique(numbers, return_inverse=True, return_counts=True)
+    return ndtri((counts.cumsum() - counts / 2) / len(numbers))[inverse]
+
+
 class _Search:
+    """With ``only_known``, a change is judged on the objects whose values for it were given.
+
+    Draws from a model without dependencies would water down those that are to be found.
+    """
+
     def __init__(
-        self, model: RelationalModel, values: dict[str, Any], options: RelationalOptions
+        self,
+        model: RelationalModel,
+        values: dict[str, Any],
+        options: RelationalOptions,
+        only_known: bool,
     ) -> None:
+        self._only_known = only_known
+        self._itself = {name: model.path_of(name) for name in model.owners}
+        self._known: dict[Path, Any] = {}
         self._model, self._values, self._options = model, values, options
         self.parents = {
             name: [model.path_of(p) for p in model.template.nodes[name].parents]
@@ -115,6 +138,9 @@ class _Search:
         self._columns: dict[Path, tuple[Variable, Any]] = {}
         self._costs: dict[Path, float] = {}
         self._score = cache(self._scored)
+        for name, parents in self.parents.items():
+            for path in (self._itself[name], *parents):
+                self._column(path)
 
     def _column(self, path: Path, reach: Any = None) -> tuple[Variable, Any]:
         if path not in self._columns:
@@ -123,14 +149,25 @@ class _Search:
                 self._model.variable_for(path),
                 values_along(self._model, path, reach, self._values),
             )
+            if self._only_known:
+                given = values_along(self._model, path, reach, self._model.values)
+                known = given >= 0 if self._columns[path][0].states else ~np.isnan(given)
+                if 0.4 <= known.mean() < 1:
+                    self._known[path] = known
         return self._columns[path]
 
-    def _scored(self, name: str, parents: frozenset[Path]) -> float:
-        child, columns = (
-            (self._model.template.variable(name), self._values[name]),
-            [self._column(p) for p in sorted(parents, key=str)],
-        )
-        return family_score(child, columns) - sum(self._costs.get(path, 0.0) for path in parents)
+    def _scored(self, name: str, parents: frozenset[Path], needed: frozenset[Path]) -> float:
+        columns = [self._column(p) for p in (self._itself[name], *sorted(parents, key=str))]
+        if columns[0][0].continuous and _has_long_tail(columns[0][1]):
+            # Any parent that set a few large values apart would seem to explain them.
+            columns = [(v, _normal_scores(own) if v.continuous else own) for v, own in columns]
+        if needed:
+            rows = np.logical_and.reduce([self._known[path] for path in needed])
+            if rows.sum() < 2:
+                return -float(len(parents))
+            columns = [(variable, own[rows]) for variable, own in columns]
+        costs = sum(self._costs.get(path, 0.0) for path in parents)
+        return family_score(columns[0], columns[1:]) - costs
 
     def offer(self, length: int, monitor: Monitor) -> None:
         """The prior halves with each link, and is shared by the candidates of that length."""
@@ -152,10 +189,12 @@ class _Search:
         self._score.cache_clear()
 
     def _gain(self, change: _Change) -> float:
-        return sum(
-            self._score(name, frozenset(own)) - self._score(name, frozenset(self.parents[name]))
-            for name, own in change.items()
-        )
+        gain = 0.0
+        for name, own in change.items():
+            new, old = frozenset(own), frozenset(self.parents[name])
+            needed = frozenset(self._known.keys() & {*new, *old, self._itself[name]})
+            gain += self._score(name, new, needed) - self._score(name, old, needed)
+        return gain
 
     def _removals(self, name: str) -> list[list[Path]]:
         loose = (path for path in self.parents[name] if (str(path), name) not in self._drawn)
@@ -184,7 +223,13 @@ class _Search:
 
     def climb(self, monitor: Monitor) -> None:
         """A move that closes a cycle may be paired with a removal that opens it again."""
-        while not monitor.stopping:
+        # Gains on different objects need not add up, so the search could go round.
+        seen = set()
+        while (
+            not monitor.stopping
+            and (now := tuple(map(frozenset, self.parents.values()))) not in seen
+        ):
+            seen.add(now)
             monitor.progress(
                 None, f"Searching: {sum(map(len, self.parents.values())):,} dependencies"
             )
@@ -246,8 +291,8 @@ def learn(model: RelationalModel, options: RelationalOptions, monitor: Monitor) 
         raise StudioError("The model has no attribute to learn.")
     fitted, random = fit(model, options, monitor), np.random.default_rng(options.seed)
     drawn = fitted.model
-    for _ in range(_ROUNDS * options.search):
-        search = _Search(drawn, _drawn_values(fitted, random), options)
+    for turn in range(_ROUNDS * options.search):
+        search = _Search(drawn, _drawn_values(fitted, random), options, only_known=not turn)
         for length in range(options.chain + 1):
             search.offer(length, monitor)
             search.climb(monitor)

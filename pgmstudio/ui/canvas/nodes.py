@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QFontMetricsF, QPainter, QPen, QPolygonF
 
-from pgmstudio.controller.geometry import (
+from pgmstudio.engine.analysis.geometry import (
     PADDING,
     ROW_HEIGHT,
     TITLE_HEIGHT,
@@ -16,6 +16,7 @@ from pgmstudio.controller.geometry import (
 from pgmstudio.engine.core.wording import percent
 from pgmstudio.engine.model.diagram import Look
 from pgmstudio.engine.model.evidence import Do, Finding, Likelihood, Not
+from pgmstudio.engine.model.network import Node
 from pgmstudio.engine.model.variable import Variable
 from pgmstudio.ui.canvas.scene import font
 from pgmstudio.ui.canvas.status import Status
@@ -25,6 +26,7 @@ RADIUS = 7
 #: Below this zoom the rows are too small to read, and a node shows its name and likeliest state.
 DETAIL_ZOOM = 0.56
 _SUMMARY_TEXT_ZOOM = 0.3
+_KIND_COLOURS = {"decision": "#009e73", "utility": "#e69f00"}
 
 _LEFT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft
 _RIGHT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight
@@ -62,15 +64,26 @@ class NodePainter:
     def __init__(
         self, painter: QPainter, theme: Theme, status: Status, zoom: float, ghosts: bool
     ) -> None:
-        self._ghosts = ghosts
+        self._ghosts, self._kind = ghosts, "chance"
         self._painter, self._theme, self._status, self._zoom = painter, theme, status, zoom
 
-    def paint(self, box: QRectF, variable: Variable, look: Look, hovered_row: int = -1) -> None:
+    def tag(self, box: QRectF, text: str, colour: QColor, below: bool = False) -> None:
+        pixels = int(min(11 / min(self._zoom, 1), 22))
+        self._painter.setPen(colour)
+        top = box.bottom() + 3 if below else box.top() - 1.5 * pixels
+        self._text(
+            QRectF(box.left() + 3, top, box.width(), 1.4 * pixels), text, pixels, _LEFT, True
+        )
+
+    def paint(self, box: QRectF, node: Node, look: Look, hovered_row: int = -1) -> None:
         painter, theme, status = self._painter, self._theme, self._status
-        name = variable.name
+        variable, self._kind = node.variable, node.kind
+        name, colour = variable.name, look.colour or _KIND_COLOURS.get(node.kind)
+        if variable.role:
+            self.tag(box, variable.role.kind, theme.muted)
         finding = status.evidence.get(name)
         faulty = name in status.problems or name in status.conflict
-        title_fill = mix(theme.surface, QColor(look.colour), 0.4) if look.colour else theme.header
+        title_fill = mix(theme.surface, QColor(colour), 0.4) if colour else theme.header
         ink = theme.text
         if finding is not None:
             title_fill, ink = theme.observed, theme.on_observed
@@ -88,8 +101,12 @@ class NodePainter:
             self._box(body)
             painter.drawRect(QRectF(body.left(), body.top(), body.width(), RADIUS))
         badge = "!" if faulty else _badge(finding) or ("…" if status.stale else "")
-        self._title(title, name, badge, ink, faulty, large=self._zoom < DETAIL_ZOOM)
-        if variable.continuous and not look.compact:
+        self._title(
+            title, variable.title or name, badge, ink, faulty, large=self._zoom < DETAIL_ZOOM
+        )
+        if node.kind == "utility" and not look.compact:
+            self._utility(body, name)
+        elif variable.continuous and not look.compact:
             self._density(body, name, summary)
         elif summary:
             self._summary(body, variable)
@@ -110,8 +127,13 @@ class NodePainter:
 
     def _box(self, area: QRectF) -> None:
         """Far out, corners are too small to see, and rounding them is most of the work."""
-        if self._zoom < _SUMMARY_TEXT_ZOOM:
+        if self._zoom < _SUMMARY_TEXT_ZOOM or self._kind == "decision":
             self._painter.drawRect(area)
+        elif self._kind == "utility":
+            tall, wide = area.adjusted(RADIUS, 0, -RADIUS, 0), area.adjusted(0, RADIUS, 0, -RADIUS)
+            right = [tall.topRight(), wide.topRight(), wide.bottomRight(), tall.bottomRight()]
+            left = [tall.bottomLeft(), wide.bottomLeft(), wide.topLeft(), tall.topLeft()]
+            self._painter.drawConvexPolygon(QPolygonF([*right, *left]))
         else:
             self._painter.drawRoundedRect(area, RADIUS, RADIUS)
 
@@ -157,6 +179,14 @@ class NodePainter:
         if probability is None:
             return "–"
         return f"≈{100 * probability:.0f}%" if self._status.approximate else percent(probability)
+
+    def _utility(self, area: QRectF, name: str) -> None:
+        density = self._status.densities.get(name)
+        self._painter.setPen(self._theme.muted)
+        self._text(area.adjusted(0, area.height() / 2, 0, 0), "expected utility", 11, _CENTRE)
+        self._painter.setPen(self._theme.muted if self._status.stale else self._theme.text)
+        text = _amount(density.mean, 6) if density else "–"
+        self._text(area.adjusted(0, 4, 0, -area.height() / 3), text, 18, _CENTRE)
 
     def _density(self, area: QRectF, name: str, summary: bool) -> None:
         painter, density = self._painter, self._status.densities.get(name)
@@ -227,7 +257,12 @@ class NodePainter:
             painter.setPen(theme.muted if excluded or status.stale else theme.text)
             name_area = QRectF(row.left(), row.top(), labels, ROW_HEIGHT)
             self._text(name_area, state, 11, _LEFT)
-            self._text(row, self._value(probability), 11, _RIGHT, state == settled)
+            if (worth := status.option_values.get(variable.name)) and state in worth:
+                self._text(
+                    row, _amount(worth[state], 4), 11, _RIGHT, worth[state] == max(worth.values())
+                )
+            else:
+                self._text(row, self._value(probability), 11, _RIGHT, state == settled)
             if excluded:
                 painter.drawLine(
                     QPointF(row.left(), row.center().y()), QPointF(track.right(), row.center().y())
@@ -243,6 +278,13 @@ class NodePainter:
         painter.setPen(theme.muted)
         for position, text in enumerate(footers, len(states)):
             self._text(row_box(box, position), text, 11, _CENTRE)
+
+
+def _amount(utility: float, digits: int) -> str:
+    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(utility) >= max(size, 10**digits):
+            return f"{utility / size:.{digits - 1}g}{suffix}"
+    return f"{round(utility, 9) + 0.0:.{digits}g}"
 
 
 def _share(track: QRectF, probability: float) -> QRectF:

@@ -8,7 +8,7 @@ import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF
 
-from pgmstudio.controller.document import Selection
+from pgmstudio.controller.document import Selection, Spotlight
 from pgmstudio.engine.core.arrays import Floats
 from pgmstudio.engine.model.diagram import ArcMark
 from pgmstudio.engine.model.evidence import Do
@@ -41,6 +41,7 @@ class Emphasis:
     cycle: Collection[tuple[str, str]] = ()
     #: Outline each prior behind its posterior.
     ghosts: bool = False
+    spotlight: Spotlight = field(default_factory=Spotlight)
 
 
 def paint_scene(
@@ -75,8 +76,12 @@ def paint_scene(
             _ring(painter, box, QPen(mix(theme.canvas, theme.accent, 0.35), 8))
         if name in selected:
             _ring(painter, box, QPen(theme.accent, max(4, 3 / zoom)))
+        elif name in emphasis.spotlight.ringed or name in emphasis.spotlight.colliders:
+            _ring(painter, box, QPen(theme.warning, max(5, 3 / zoom)))
+        if name in emphasis.spotlight.colliders:
+            nodes.tag(box, "collider", theme.warning, below=True)
         row = emphasis.hovered_row if name == hover.node else -1
-        nodes.paint(box, model.nodes[name].variable, model.diagram.look(name), row)
+        nodes.paint(box, model.nodes[name], model.diagram.look(name), row)
 
 
 def paint_arrow(painter: QPainter, curve: list[list[float]], pen: QPen, size: float) -> None:
@@ -143,10 +148,14 @@ def _paint_arcs(
         arc = scene.arcs[index]
         if arc in alarming and arc not in chosen:
             special.append((index, QPen(theme.error, 2.4 * width)))
+        elif frozenset(arc) in emphasis.spotlight.links:
+            special.append((index, QPen(theme.warning, 2.6 * width)))
         elif arc in chosen:
             special.append((index, QPen(theme.accent, 2 * width)))
         elif arc[1] in cut and index < scene.arc_count:
             special.append((index, QPen(theme.outline, width, Qt.PenStyle.DotLine)))
+        elif (strength := emphasis.spotlight.strengths.get(arc)) is not None:
+            special.append((index, QPen(theme.arc, width * (0.4 + 3.4 * strength))))
         elif arc[0] in touched or arc[1] in touched:
             special.append((index, QPen(theme.accent, 0 if crowded else width)))
         elif (mark := scene.marks.get(arc, _UNMARKED)) != _UNMARKED:

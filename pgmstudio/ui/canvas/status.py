@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 
 from pgmstudio.controller.beliefs import Beliefs
 from pgmstudio.controller.document import Document
-from pgmstudio.controller.geometry import MOST_ROWS
+from pgmstudio.engine.analysis.geometry import MOST_ROWS
 from pgmstudio.engine.inference.answer import Answer, Density
 from pgmstudio.engine.inference.compiled import FIRST_STEP
 from pgmstudio.engine.model.evidence import Evidence, describe
 from pgmstudio.engine.model.problems import Problem
 from pgmstudio.engine.model.variable import Variable
-from pgmstudio.methods.answers import diagnostics_text, numbers_of, verdict
+from pgmstudio.methods.answers import diagnostics_text, numbers_of, utility_text, verdict
 
 _WARMING = "Starting the engine. The very first time it is compiled; you can work meanwhile."
 
@@ -33,12 +33,16 @@ class Status:
     approximate: bool = False
     approximate_priors: bool = False
     errors: _Bars = field(default_factory=dict)
+    #: For each decision, the expected utility of each option.
+    option_values: _Bars = field(default_factory=dict)
     #: A line for the corner of the canvas, when the bars need a caveat.
     caption: str = ""
 
     @classmethod
     def of(cls, document: Document) -> "Status":
         status, model = cls._of_beliefs(document), document.model
+        if legend := document.spotlight.legend:
+            status = replace(status, caption=f"{status.caption}\n{legend}".strip())
         if not model.diagram.hidden:
             return status
         hidden = (
@@ -68,6 +72,7 @@ class Status:
             approximate=not answer.exact,
             approximate_priors=prior is not None and not prior.exact,
             errors=answer.standard_errors,
+            option_values=answer.option_values,
             caption=waiting if stale else _caption(beliefs, answer),
         )
 
@@ -83,13 +88,17 @@ class Status:
 
     def tip(self, variable: Variable) -> str:
         name = variable.name
-        lines = [name, variable.description]
+        lines = [name, variable.title, variable.description]
         if name in self.evidence:
             lines.append(describe(name, self.evidence[name]))
         if name in self.problems:
             lines.append(f"Problem: {self.problems[name].text}.")
         elif name in self.unanswered:
             lines.append(f"No answer: {self.unanswered[name]}")
+        lines += (
+            f"Always {s}: expected utility {u:,.6g}"
+            for s, u in self.option_values.get(name, {}).items()
+        )
         if density := self.densities.get(name):
             lines.append(f"Mean {density.mean:.6g}, deviation {density.deviation:.6g}")
         elif posterior := self.posteriors.get(name):
@@ -107,6 +116,8 @@ def _caption(beliefs: Beliefs, answer: Answer) -> str:
     if not answer.exact:
         parts = [verdict(answer), diagnostics_text(answer)]
         lines = [": ".join(filter(None, parts)), *(answer.notes if beliefs.final else ())]
+    if answer.expected_utility is not None:
+        lines += [utility_text(answer), *(answer.notes if answer.exact else ())]
     if found := beliefs.explanations:
         share = found.ranked[0].probability
         chance = "" if share is None else f", with probability {share:.3g}"

@@ -16,7 +16,7 @@ from PySide6.QtWidgets import QToolTip
 
 from pgmstudio.controller import selection_edits
 from pgmstudio.controller.document import Document, Selection
-from pgmstudio.controller.geometry import TITLE_HEIGHT
+from pgmstudio.engine.analysis.geometry import TITLE_HEIGHT
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.network import MarkovNetwork, Network
@@ -78,6 +78,7 @@ class Canvas(Camera):
         document.changed.connect(self._model_changed)
         document.selected.connect(self.viewport().update)
         document.live.changed.connect(self._status_changed)
+        document.lit.connect(self._status_changed)
         document.refused.connect(self.show_refusal)
         self.typing.refused.connect(self.show_refusal)
         self.zoomed.connect(self.typing.finish)
@@ -159,15 +160,18 @@ class Canvas(Camera):
         self.menu_requested.emit(self.viewport().mapToGlobal(self.from_scene(point).toPoint()))
         self.menu_point = None
 
-    def add_node(self, point: QPointF) -> None:
+    def add_node(self, point: QPointF, kind: str = "chance") -> None:
         """Ask for the name first, so that adding and naming are one undo step."""
         position = selection_edits.snapped((point.x(), point.y()), self.snap)
 
         def commit(name: str) -> None:
             model = edits.add_variable(self.document.model, name, position=position)
+            model = edits.set_node_kind(model, name, kind)
             self.document.apply(f"Add {name}", model, Selection((name,)))
 
-        name = edits.free_name(self.document.model.nodes, "Node")
+        name = edits.free_name(
+            self.document.model.nodes, "Node" if kind == "chance" else kind.capitalize()
+        )
         self.typing.begin(self._typing_area(QPointF(*position), 140), name, commit)
         self.set_tool(Tool.SELECT)
 
@@ -238,7 +242,12 @@ class Canvas(Camera):
     def paintEvent(self, event: QPaintEvent) -> None:
         colours, view = theme.current(), QRectF(self.viewport().rect())
         emphasis = Emphasis(
-            self.document.selection, self._hover, self._hovered_row, self._cycle, self.ghosts
+            self.document.selection,
+            self._hover,
+            self._hovered_row,
+            self._cycle,
+            self.ghosts,
+            self.document.spotlight,
         )
         with QPainter(self.viewport()) as painter:
             painter.fillRect(view, colours.canvas)

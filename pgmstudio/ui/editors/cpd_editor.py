@@ -130,7 +130,14 @@ _TOOLS = (
         _on_cells("Level", cell_edits.rows_uniform),
         _has_rows,
     ),
-    _Tool("Fill…", "format-color-fill", "Alt+I", "Put one number in all selected cells", _fill),
+    _Tool(
+        "Fill…",
+        "format-color-fill",
+        "Alt+I",
+        "Put one number in all selected cells",
+        _fill,
+        lambda sheet: sheet.node.kind != "decision",
+    ),
     _Tool(
         "Fill down",
         "arrow-expand-down",
@@ -292,7 +299,11 @@ class CpdEditor(DocumentPanel):
             self._show_type(self.sheet)
 
     def _show_type(self, sheet: Sheet) -> None:
-        fixed = sheet.node.variable.continuous or sheet.node.has_potential
+        fixed = (
+            sheet.node.variable.continuous
+            or sheet.node.has_potential
+            or sheet.node.kind != "chance"
+        )
         self.kind.setVisible(not fixed and not isinstance(sheet, TransitionSheet))
         self.kind.setCurrentText(sheet.node.cpd.title)
 

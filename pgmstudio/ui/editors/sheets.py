@@ -15,12 +15,14 @@ from pgmstudio.engine.core.wording import listing, quoted
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.cpds import (
     CPD,
+    Decision,
     DeterministicCPD,
     GaussianCPD,
     NoisyMaxCPD,
     SoftmaxCPD,
     TableCPD,
     TreeCPD,
+    Utility,
     rows,
 )
 from pgmstudio.engine.model.cpds.deterministic import UNSET
@@ -252,6 +254,49 @@ class GaussianSheet(TableSheet):
         return faulty
 
 
+class UtilitySheet(TableSheet):
+    sums_to_one = False
+    shaded = False
+    hint = "What each outcome is worth: higher is better. Several utility nodes add up."
+
+    def __init__(self, model: Network, name: str) -> None:
+        super().__init__(model, name)
+        self.states, self.heading = ("utility",), f"U({listing(self.node.parents, 6, last='')})"
+
+    def _values(self) -> Floats:
+        assert isinstance(self.node.cpd, Utility)
+        return self.node.cpd.utilities.reshape(-1, 1)
+
+    def cpd(self, values: Floats) -> CPD:
+        return Utility.of(values, self.node.cpd.shape[:-1])
+
+    @cached_property
+    def faulty(self) -> Flags:
+        return np.asarray(np.isnan(self.values[:, 0]))
+
+
+class DecisionSheet(Sheet):
+    """It has no numbers, so it only lists the options."""
+
+    sums_to_one = False
+    label_titles = ()
+
+    def __init__(self, model: Network, name: str) -> None:
+        super().__init__(model, name)
+        self.heading = f"Decision {name}"
+        known = listing(self.node.parents) or "nothing"
+        self.hint = f"Its states are the options. Arcs into it say what is known by then: {known}."
+
+    def label(self, row: int, column: int) -> str:
+        return ""
+
+    def _values(self) -> Floats:
+        return np.zeros((0, len(self.states)))
+
+    def cpd(self, values: Floats) -> CPD:
+        return self.node.cpd
+
+
 SHEETS: dict[type[CPD], type[Sheet]] = {
     TableCPD: TableSheet,
     GaussianCPD: GaussianSheet,
@@ -259,6 +304,8 @@ SHEETS: dict[type[CPD], type[Sheet]] = {
     NoisyMaxCPD: NoisyMaxSheet,
     SoftmaxCPD: SoftmaxSheet,
     TreeCPD: TreeSheet,
+    Utility: UtilitySheet,
+    Decision: DecisionSheet,
 }
 
 

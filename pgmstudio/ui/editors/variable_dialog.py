@@ -77,6 +77,8 @@ class VariableDialog(Dialog):
         super().__init__(parent, "Variable")
         self._document, self._variable = document, document.model.variable(name)
         self.name = QLineEdit(name)
+        self.title = QLineEdit(self._variable.title, placeholderText="shown in place of the name")
+        self._kind = document.model.node(name).kind
         self.description = QPlainTextEdit(self._variable.description, tabChangesFocus=True)
         self.description.setMaximumHeight(64)
         self.states = OrderedList()
@@ -119,7 +121,9 @@ class VariableDialog(Dialog):
         self._discrete_rows = (holder(row(self.states, tools)), self.cuts, hint)
         self._form = QFormLayout()
         self._form.addRow("Name", self.name)
+        self._form.addRow("Title", self.title)
         self._form.addRow("", self.continuous)
+        self._form.setRowVisible(self.continuous, self._kind == "chance")
         for title, widget in zip(("States", "Interval cuts", ""), self._discrete_rows, strict=True):
             self._form.addRow(title, widget)
         self._form.addRow("Description", self.description)
@@ -203,5 +207,6 @@ class VariableDialog(Dialog):
             if not ask(self, text, "That includes findings in saved cases.", ["Retract"]):
                 raise StudioError("Nothing was changed.")
         model = edits.set_description(model, old_name, self.description.toPlainText())
+        model = edits.set_title(model, old_name, self.title.text().strip())
         model = edits.rename_variable(model, old_name, name)
         self._document.apply(f"Edit {old_name}", model, Selection((name,)))

@@ -30,11 +30,13 @@ _LOOKS = ("Colour", "compact", "hide", None, *_CLIPBOARD)
 
 def context_entries(selection: Selection) -> tuple[str | None, ...]:
     if len(selection.nodes) == 1:
-        findings = ("Observe", "Rule out", "Intervene", "finding", "watch", None)
-        return (*findings, "rename", "variable", "parents", "Type of distribution", None, *_LOOKS)
+        findings = ("Observe", "Rule out", "Intervene", "finding", "watch", "independent", None)
+        kinds = ("Type of distribution", "Kind of node", "role")
+        return (*findings, "rename", "variable", "parents", *kinds, None, *_LOOKS)
     if selection.nodes:
         return (
             "joint",
+            "independent",
             "watch",
             None,
             *["connect"] * (len(selection.nodes) == 2),
@@ -48,6 +50,8 @@ def context_entries(selection: Selection) -> tuple[str | None, ...]:
         return ("rename", None, *_CLIPBOARD)
     return (
         "add_node",
+        "add_decision",
+        "add_utility",
         "add_note",
         "paste",
         None,

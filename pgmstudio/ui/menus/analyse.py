@@ -188,6 +188,13 @@ def _save_evidence(window: "Window") -> None:
         window.page.say(f"Saved {path}.", fleeting=True)
 
 
+def _independence(window: "Window") -> None:
+    """The first two selected nodes are X and Y, and any others are given."""
+    window.docks.bring_up("Independence", focus=True)
+    if names := window.document.selection.nodes:
+        window.docks.independence.choose(names)
+
+
 def _toggle_explanation(window: "Window") -> None:
     window.document.ask(explain=not window.document.request.explain)
 
@@ -293,6 +300,34 @@ MENU = Menu(
             enabled=has_nodes,
         ),
         Command("joint", "&Joint of variables…", _joint, "Ctrl+J", enabled=has_nodes),
+        None,
+        Command(
+            "independent",
+            "I&ndependence",
+            _independence,
+            "Ctrl+Shift+I",
+            "transit-connection-variant",
+            has_nodes,
+        ),
+        Menu(
+            "Exp&lain",
+            (
+                *map(method_command, ("why", "sensitivity")),
+                None,
+                *map(method_command, ("information", "distance", "strengths")),
+                None,
+                *map(method_command, ("structure", "imap")),
+            ),
+        ),
+        Command(
+            "diagnose",
+            "Diagnose and troubles&hoot",
+            lambda w: w.docks.bring_up("Diagnosis", focus=True),
+            "",
+            "wrench-outline",
+            has_nodes,
+        ),
+        method_command("decide", symbol="scale-balance"),
         None,
         Command("try_case", "Classify a c&ase…", _try_case, "", "tag-outline", has_nodes),
         method_command("features"),

@@ -18,6 +18,7 @@ from pgmstudio.engine.model.network import MarkovNetwork, Network
 from pgmstudio.engine.temporal.base import is_temporal
 from pgmstudio.engine.temporal.hidden.model import hidden_markov
 from pgmstudio.engine.temporal.linear.model import state_space
+from pgmstudio.methods.reporting import write_report
 from pgmstudio.methods.results import TableBlock
 from pgmstudio.ui import prompts
 from pgmstudio.ui.canvas import export
@@ -150,6 +151,17 @@ def _export(window: "Window") -> None:
         page.say(f"Saved {path}.", fleeting=True)
 
 
+def _export_report(window: "Window") -> None:
+    document, request = window.document, window.document.request
+    suggestion = folder(window) / f"{plain_name(document.name)}.html"
+    if path := prompts.file_to_save(window, "Export a report", suggestion, {".html": "Web page"}):
+        window.workspace.jobs.submit(
+            f"Report: {document.name}",
+            partial(write_report, request.model, path, request.options),
+            lambda _: window.page.say(f"Saved {path}.", fleeting=True),
+        )
+
+
 def export_block(window: "Window", block: TableBlock, stem: str) -> None:
     page = window.page
     if path := prompts.file_to_save(
@@ -242,6 +254,9 @@ MENU = Menu(
             "Ctrl+Shift+E",
             "image-outline",
             _has_picture,
+        ),
+        Command(
+            "report", "Export a re&port…", _export_report, "", "file-document-outline", has_nodes
         ),
         Command(
             "export",

@@ -3,6 +3,8 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
+from pgmstudio.controller.document import Document
+from pgmstudio.engine.core.options import option_fields
 from pgmstudio.methods.catalogue import METHODS
 from pgmstudio.methods.method import Method
 from pgmstudio.ui.commands import Command
@@ -13,7 +15,11 @@ if TYPE_CHECKING:
 
 
 def _start(method: Method, window: "Window") -> None:
-    if (
+    item = window.page.item
+    has_nothing_to_ask = method.inputs == ["model"] and not option_fields(method.options)
+    if has_nothing_to_ask and isinstance(item, Document) and method.takes(item.model):
+        window.workspace.run(method, method.options(), item)
+    elif (
         MethodDialog(window, window.workspace, method, window.page.item).run()
         and "table" in method.needs
     ):
@@ -28,4 +34,7 @@ def method_command(name: str, keys: str = "", symbol: str = "") -> Command:
         available = {"model": models, "table": window.workspace.tables}
         return all(available[need] for need in method.needs)
 
-    return Command(name, f"{method.title}…", partial(_start, method), keys, symbol, has_inputs)
+    asks = method.inputs != ["model"] or bool(option_fields(method.options))
+    return Command(
+        name, method.title + "…" * asks, partial(_start, method), keys, symbol, has_inputs
+    )

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QPointF
 from PySide6.QtWidgets import QColorDialog
 
-from pgmstudio.controller import arrange, layout
+from pgmstudio.controller import arrange
 from pgmstudio.controller.document import Selection
+from pgmstudio.engine.analysis import layout
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.core.wording import counted
@@ -21,6 +22,7 @@ from pgmstudio.ui.canvas.view import Tool
 from pgmstudio.ui.commands import Command, Menu, has_model, has_nodes, nodes_selected
 from pgmstudio.ui.editors.details_dialog import DetailsDialog
 from pgmstudio.ui.editors.potential_sheet import selected_potential
+from pgmstudio.ui.editors.role_dialog import RoleDialog
 from pgmstudio.ui.menus.methods import method_command
 from pgmstudio.ui.query_dialogs import CheckList, ChoiceDialog
 
@@ -93,10 +95,8 @@ def _is_one_arc(window: "Window") -> bool:
 
 
 def _has_distribution(window: "Window") -> bool:
-    document = window.document if _ONE(window) else None
-    return (
-        document is not None and not document.model.nodes[document.selection.nodes[0]].has_potential
-    )
+    node = window.document.model.nodes[window.document.selection.nodes[0]] if _ONE(window) else None
+    return node is not None and not node.has_potential and node.kind == "chance"
 
 
 def _parents(window: "Window") -> None:
@@ -129,6 +129,20 @@ def _reverse(window: "Window") -> None:
 def _set_type(kind: str, window: "Window") -> None:
     window.docks.bring_up("Table", focus=True)
     window.docks.table.change_type(kind)
+
+
+def _kind(kind: str) -> Command:
+    return Command(
+        f"kind_{kind}",
+        kind.capitalize(),
+        lambda w: w.document.edit(
+            f"Make a {kind} node", edits.set_node_kind, w.document.selection.nodes[0], kind
+        ),
+        enabled=_ONE,
+        checked=lambda w: (
+            _ONE(w) and w.document.model.nodes[w.document.selection.nodes[0]].kind == kind
+        ),
+    )
 
 
 def _paint(colour: str, window: "Window") -> None:
@@ -169,6 +183,20 @@ MENU = Menu(
             lambda w: w.canvas.add_node(_spot(w)),
             "Ctrl+Shift+N; Ins",
             "shape-rectangle-plus",
+        ),
+        Command(
+            "add_decision",
+            "Add dec&ision",
+            lambda w: w.canvas.add_node(_spot(w), "decision"),
+            "",
+            "square-outline",
+        ),
+        Command(
+            "add_utility",
+            "Add utility",
+            lambda w: w.canvas.add_node(_spot(w), "utility"),
+            "",
+            "hexagon-outline",
         ),
         Command(
             "add_note",
@@ -263,6 +291,15 @@ MENU = Menu(
                 )
                 for name, kind in CPD_TYPES.items()
             ],
+        ),
+        Menu("&Kind of node", [_kind(kind) for kind in ("chance", "decision", "utility")]),
+        Command(
+            "role",
+            "Fault or test…",
+            lambda w: RoleDialog(w, w.document, w.document.selection.nodes[0]).run(),
+            enabled=lambda w: (
+                _ONE(w) and w.document.model.variable(w.document.selection.nodes[0]).states
+            ),
         ),
         Menu(
             "Colo&ur",

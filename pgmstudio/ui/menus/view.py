@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from pgmstudio.controller import layout
+from pgmstudio.engine.analysis import layout
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.diagram import View
 from pgmstudio.ui import docks
@@ -147,6 +147,7 @@ MENU = Menu(
             lambda w: has_model(w) and w.document.model.diagram.pixels,
         ),
         _preference("ghosts", "Show &priors behind the bars", "Ctrl+G", "ghost-outline"),
+        _preference("arc_widths", "Arc &width by strength", "", "format-line-weight"),
         _preference("snap", "&Snap to the grid", "Ctrl+Shift+G", "grid"),
         None,
         Menu(

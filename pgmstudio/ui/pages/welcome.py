@@ -9,7 +9,17 @@ from PySide6.QtWidgets import QLayout
 
 from pgmstudio.engine.core.bundled import SAMPLES
 from pgmstudio.ui.pages.base import Page
-from pgmstudio.ui.widgets import STRETCH, Banner, button, column, holder, label, row, tooltip
+from pgmstudio.ui.widgets import (
+    STRETCH,
+    Banner,
+    button,
+    column,
+    holder,
+    label,
+    row,
+    scrolling,
+    tooltip,
+)
 
 SAMPLE_TITLES = {
     "burglary.json": "Burglary: explaining away",
@@ -17,6 +27,9 @@ SAMPLE_TITLES = {
     "student.json": "Student: intelligence, grade and score",
     "asia.json": "Asia: a chest clinic",
     "alarm.json": "ALARM: patient monitoring",
+    "printer.json": "Printer: step-by-step troubleshooting",
+    "symptoms.json": "Symptom checker: what to ask next",
+    "oil.json": "Oil wildcatter: decisions and utilities",
     "crop.json": "Crop: continuous variables",
     "four_cycle.json": "Four friends: a Markov network",
     "neighbours.json": "Neighbouring fields: a chain graph",
@@ -81,7 +94,7 @@ class WelcomePage(Page):
         body.setFixedWidth(900)
         layout = column(STRETCH, row(STRETCH, body, STRETCH), STRETCH)
         layout.setStretch(2, 2)
-        self.setLayout(layout)
+        self.setLayout(column(scrolling(layout)))
 
     def show_recent(self, paths: Sequence[Path]) -> None:
         while (item := self._recent.takeAt(0)) and (widget := item.widget()):

@@ -1,9 +1,15 @@
 """What the panels share."""
 
+from functools import partial
+from typing import Any
+
 from PySide6.QtCore import QMetaObject, QObject, QSize
 from PySide6.QtWidgets import QWidget
 
 from pgmstudio.controller.document import Document
+from pgmstudio.controller.jobs import JobQueue
+from pgmstudio.engine.model.network import Network
+from pgmstudio.ui.asking import Asker
 
 
 class DocumentPanel(QWidget):
@@ -29,3 +35,49 @@ class DocumentPanel(QWidget):
 
     def sizeHint(self) -> QSize:
         return self.preferred_size
+
+
+class AskingPanel(DocumentPanel):
+    """Has a worker answer a question about the model whenever that changes, but only while
+    active.
+    """
+
+    follows_findings = True
+
+    def __init__(self, jobs: JobQueue) -> None:
+        super().__init__()
+        self.asker, self._active = Asker(self, jobs, self.show_answer, 30), False
+        self._asked: tuple[Network, tuple[Any, ...]] | None = None
+
+    def question(self, model: Network) -> partial[Any]:
+        """Its first argument is the model, and it still takes the monitor."""
+        raise NotImplementedError
+
+    def show_answer(self, answer: Any) -> None:
+        """``None`` withdraws the last answer."""
+        raise NotImplementedError
+
+    def set_active(self, active: bool) -> None:
+        self._active = active
+        self.refresh()
+
+    def follow(self, document: Document | None) -> None:
+        self._withdraw()
+        super().follow(document)
+
+    def refresh(self) -> None:
+        if not (self._active and self.document):
+            self._withdraw()
+            return
+        work = self.question(model := self.document.model)
+        rest = (work.args[1:], self.follows_findings and model.evidence)
+        if not (self._asked and model.shares_tables(self._asked[0]) and rest == self._asked[1]):
+            self._withdraw()
+            self._asked = model, rest
+            self.asker.ask(work)
+
+    def _withdraw(self) -> None:
+        if self._asked:
+            self._asked = None
+            self.asker.cancel()
+            self.show_answer(None)

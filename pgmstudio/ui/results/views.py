@@ -18,6 +18,7 @@ from pgmstudio.methods.results import (
     NoteBlock,
     TableBlock,
     TimelineBlock,
+    TornadoBlock,
     TreeBlock,
     TryBlock,
     WebBlock,
@@ -26,10 +27,11 @@ from pgmstudio.ui.asking import Asker
 from pgmstudio.ui.results.graph import GraphPanel
 from pgmstudio.ui.results.logo import Logo
 from pgmstudio.ui.results.tables import BlockCells, ReadOnlyTable
+from pgmstudio.ui.results.tornado import Tornado
 from pgmstudio.ui.results.tree import TreeView
 from pgmstudio.ui.results.trying import TryPanel
 from pgmstudio.ui.results.web import WebView
-from pgmstudio.ui.widgets import STRETCH, column, holder, label, row
+from pgmstudio.ui.widgets import STRETCH, column, holder, label, row, scrolling
 
 
 def view_of(block: Block, workspace: Workspace) -> QWidget | None:
@@ -44,6 +46,8 @@ def view_of(block: Block, workspace: Workspace) -> QWidget | None:
             return GraphPanel(block, workspace.open_network)
         case LogoBlock():
             return Logo(block.shares)
+        case TornadoBlock() if block.labels:
+            return scrolling(column(Tornado(block)))
         case WebBlock():
             return WebPanel(block, workspace)
         case GalleryBlock():

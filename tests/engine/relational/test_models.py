@@ -311,3 +311,48 @@ def test_chains_follow_the_edits(family):
     assert relations.ignore(family, "Person", "father").edges == [
         ("Person.mother.tall", "Person.tall")
     ]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_skewed_amounts_get_no_false_parents(seed, tmp_path):
+    rng = np.random.default_rng(seed)
+    shops = {"id": range(1, 61), "size": rng.choice(list("sml"), 60)}
+    sales = {"shop_id": rng.integers(1, 61, 500), "amount": rng.lognormal(3, 1, 500).round(2)}
+    sales |= {name: rng.choice(list("abc"), 500) for name in "uv"}
+    sales["tip"] = (rng.lognormal(0, 1, 500) * np.where(sales["u"] == "a", 3, 1)).round(3)
+    model = pgm.learn_relational(pgm.schema(write_tables(tmp_path, shop=shops, sale=sales))).model
+    assert model.edges == [("sale.u", "sale.tip")]
+
+
+def test_inheritance_is_found_despite_blanks_and_zeros_for_no_parent(tmp_path):
+    rng, count = np.random.default_rng(0), 400
+    parents = [rng.choice(at, 2, False) + 1 if at >= 80 else (0, 0) for at in range(count)]
+    copies = []
+    for pair in parents:
+        copies.append(sum(rng.random() < (copies[p - 1] / 2 if p else 0.5) for p in pair))
+    seen = np.where(rng.random(count) < 0.25, "NULL", np.array(["aa", "ab", "bb"])[copies])
+    father, mother = zip(*parents, strict=True)
+    people = {"id": range(1, count + 1), "father": father, "mother": mother, "gene": seen}
+    model = pgm.learn_relational(pgm.schema(write_tables(tmp_path, P=people))).model
+    assert set(model.edges) == {("P.father.gene", "P.gene"), ("P.mother.gene", "P.gene")}
+
+
+def test_shortened_names_link_and_counts_do_not(tmp_path):
+    customers = {"Customer ID": range(1, 9), "orders": [1, 2, 3, 4] * 2}
+    orders = {"OrderNo": range(1, 17), "cust_id": [*range(1, 9)] * 2}
+    model = pgm.schema(write_tables(tmp_path, customers=customers, orders=orders))
+    links = {(s.name, s.target) for own in model.classes.values() for s in own.slots}
+    assert links == {("cust_id", "customers")}
+
+
+def test_a_declared_link_follows_the_column_that_it_refers_to(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "h.db")) as connection:
+        connection.executescript(
+            "CREATE TABLE patient (id INTEGER PRIMARY KEY, mrn INTEGER UNIQUE);"
+            "CREATE TABLE visit (mrn REFERENCES patient(mrn), who REFERENCES patient);"
+            "INSERT INTO patient VALUES (1, 3), (2, 1), (3, 2);"
+            "INSERT INTO visit VALUES (3, 1), (2, 3);"
+        )
+    for options, keys in (({}, ["1", "3"]), ({"key": [("patient", "mrn")]}, ["3", "2"])):
+        visit = pgm.schema(tmp_path / "h.db", **options).classes["visit"]
+        assert visit.columns["mrn"].texts == visit.columns["who"].texts == keys

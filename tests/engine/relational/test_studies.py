@@ -177,3 +177,14 @@ def test_public_link_graphs(corpus, name, least):
         pages.with_columns(label.changed(cells=np.where(odd, -1, label.cells))), links, "label"
     )
     assert (found.posteriors.argmax(axis=1) == label.codes)[odd].mean() >= least
+
+
+def test_ids_lengths_and_baselines_do_not_make_clusters():
+    rng = np.random.default_rng(0)
+    rows = rng.integers(3, size=60)
+    values = 2 * (rows[:, None] == np.arange(80) % 3) + rng.normal(size=(60, 80))
+    levels = {f"a{k}": own for k, own in enumerate((values + rng.normal(8, 2.5, (60, 1))).T)}
+    table = table_of(entrez=1000 + 37 * np.arange(60), length=rng.integers(9999, size=60), **levels)
+    found = pgm.bicluster(table)
+    assert found.genes[:2] == ("1000", "1037")
+    assert adjusted_rand_score(rows, found.gene_clusters) > 0.9

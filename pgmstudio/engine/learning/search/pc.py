@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 from scipy.special import chdtrc, ndtr
 
+from pgmstudio.engine.core.arrays import Floats
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.learning.counts import family_counts
@@ -41,19 +42,20 @@ class IndependenceTest:
         if np.prod(problem.cards[[a, b, *given]], dtype=np.float64) > scoring.MAX_ENTRIES:
             return 0.0
         seen = family_counts(self._data, b, [*given, a]).reshape(-1, *problem.cards[[a, b]])
-        rows, columns = seen.sum(axis=2), seen.sum(axis=1)
-        expected = (
-            rows[:, :, None] * columns[:, None] / rows.sum(axis=1).clip(1e-300)[:, None, None]
-        )
-        # States that never occur in a stratum carry no freedom there.
-        freedom = (
-            ((rows > 0).sum(axis=1) - 1).clip(0) * ((columns > 0).sum(axis=1) - 1).clip(0)
-        ).sum()
-        if self._kind == "g":
-            statistic = 2 * seen[seen > 0] @ np.log(seen[seen > 0] / expected[seen > 0])
-        else:
-            statistic = (np.square(seen - expected)[expected > 0] / expected[expected > 0]).sum()
-        return float(chdtrc(freedom, max(statistic, 0))) if freedom else 1.0
+        return independence_p(seen, self._kind)
+
+
+def independence_p(seen: Floats, kind: str) -> float:
+    """``seen`` has counts, of shape (strata, states, states)."""
+    rows, columns = seen.sum(axis=2), seen.sum(axis=1)
+    expected = rows[:, :, None] * columns[:, None] / rows.sum(axis=1).clip(1e-300)[:, None, None]
+    # States that never occur in a stratum carry no freedom there.
+    freedom = (((rows > 0).sum(axis=1) - 1).clip(0) * ((columns > 0).sum(axis=1) - 1).clip(0)).sum()
+    if kind == "g":
+        statistic = 2 * seen[seen > 0] @ np.log(seen[seen > 0] / expected[seen > 0])
+    else:
+        statistic = (np.square(seen - expected)[expected > 0] / expected[expected > 0]).sum()
+    return float(chdtrc(freedom, max(statistic, 0))) if freedom else 1.0
 
 
 def pc_stable(

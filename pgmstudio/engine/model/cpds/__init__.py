@@ -1,6 +1,7 @@
 """Conditional probability distributions: one module per type."""
 
 from pgmstudio.engine.model.cpds.base import CPD
+from pgmstudio.engine.model.cpds.decisions import Decision, Utility
 from pgmstudio.engine.model.cpds.deterministic import DeterministicCPD
 from pgmstudio.engine.model.cpds.gaussian import GaussianCPD
 from pgmstudio.engine.model.cpds.noisy_max import NoisyMaxCPD
@@ -21,6 +22,7 @@ CPD_TYPES: dict[str, type[CPD]] = {
 __all__ = [
     "CPD",
     "CPD_TYPES",
+    "Decision",
     "DeterministicCPD",
     "GaussianCPD",
     "NoisyMaxCPD",
@@ -28,4 +30,5 @@ __all__ = [
     "SoftmaxCPD",
     "TableCPD",
     "TreeCPD",
+    "Utility",
 ]

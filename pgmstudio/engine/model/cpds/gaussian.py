@@ -52,6 +52,7 @@ class GaussianCPD(CPD):
     def __eq__(self, other: object) -> bool:
         return (
             isinstance(other, GaussianCPD)
+            and type(other) is type(self)
             and self.shape == other.shape
             and np.array_equal(self.values, other.values, equal_nan=True)
         )

@@ -20,6 +20,14 @@ from pgmstudio.engine.model.edits.looks import (
     set_view,
 )
 from pgmstudio.engine.model.edits.reversal import reverse_arc
+from pgmstudio.engine.model.edits.roles import (
+    add_decision,
+    add_utility,
+    mark_fault,
+    mark_test,
+    set_node_kind,
+    set_role,
+)
 from pgmstudio.engine.model.edits.structure import (
     add_arc,
     add_variable,
@@ -55,13 +63,16 @@ from pgmstudio.engine.model.edits.variables import (
     set_description,
     set_details,
     set_states,
+    set_title,
 )
 
 __all__ = [
     "add_arc",
+    "add_decision",
     "add_edge",
     "add_potential",
     "add_temporal_arc",
+    "add_utility",
     "add_variable",
     "check_arc",
     "check_edge",
@@ -71,6 +82,8 @@ __all__ = [
     "extract",
     "free_name",
     "insert",
+    "mark_fault",
+    "mark_test",
     "move",
     "remove_arc",
     "remove_edge",
@@ -91,15 +104,18 @@ __all__ = [
     "set_evidence",
     "set_finding",
     "set_hidden",
+    "set_node_kind",
     "set_notes",
     "set_parents",
     "set_pixels",
     "set_potential",
     "set_potential_parents",
+    "set_role",
     "set_states",
     "set_table",
     "set_target",
     "set_timeline",
+    "set_title",
     "set_transition",
     "set_view",
     "set_watched",

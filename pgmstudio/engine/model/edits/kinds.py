@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.model.cpds import PotentialTable, TableCPD
 from pgmstudio.engine.model.cpds.base import check_table_size
 from pgmstudio.engine.model.cpds.rows import normalised
@@ -14,6 +15,7 @@ from pgmstudio.engine.model.network import (
     BayesianNetwork,
     ChainGraph,
     DynamicNetwork,
+    InfluenceDiagram,
     MarkovNetwork,
     Network,
     Node,
@@ -42,6 +44,10 @@ def rebuilt(
         kind = MarkovNetwork
     if transitions:
         kind = DynamicNetwork
+    if any(node.kind != "chance" for node in nodes.values()):
+        if merged or transitions:
+            raise StudioError("Decisions and utilities do not go with edges or temporal arcs.")
+        kind = InfluenceDiagram
     joined = nodes.keys() if kind is MarkovNetwork else set().union(*merged)
     nodes = {name: _in_form(node, name in joined) for name, node in nodes.items()}
     model = replace(with_kind(model, kind, nodes, merged), transitions=transitions)

@@ -14,6 +14,10 @@ from pgmstudio.engine.model.network import Network, Node
 
 def reverse_arc(model: Network, parent: str, child: str) -> Network:
     """Each end takes on the other's parents, and both become tables."""
+    for name in (name for name in (parent, child) if model.node(name).kind != "chance"):
+        raise StudioError(
+            f"The arc cannot be reversed, because {name} is a {model.node(name).kind}."
+        )
     if model.variable(child).continuous:
         raise StudioError("An arc into a continuous variable cannot be reversed.")
     for name in (name for name in (parent, child) if model.node(name).has_potential):

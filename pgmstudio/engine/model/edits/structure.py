@@ -11,7 +11,14 @@ from numpy.typing import ArrayLike
 
 from pgmstudio.engine.core.errors import StudioError, TooLargeError, unknown_name
 from pgmstudio.engine.model.chains import CycleError, describe_path
-from pgmstudio.engine.model.cpds import CPD, CPD_TYPES, GaussianCPD, PotentialTable, TableCPD
+from pgmstudio.engine.model.cpds import (
+    CPD,
+    CPD_TYPES,
+    GaussianCPD,
+    PotentialTable,
+    TableCPD,
+    Utility,
+)
 from pgmstudio.engine.model.cpds.base import check_table_size
 from pgmstudio.engine.model.diagram import Point
 from pgmstudio.engine.model.edits.kinds import rebuilt
@@ -112,6 +119,8 @@ def check_arc(model: Network, parent: str, child: str) -> None:
     """Raise if the arc exists or would close a cycle."""
     if model.variable(parent).name in model.node(child).parents:
         raise StudioError(f"There is already an arc from {parent} to {child}.")
+    if model.nodes[parent].kind == "utility":
+        raise StudioError(f"{parent} is a utility, so it has no children.")
     check_parent(model.variable(parent), model.variable(child))
     if child in model.neighbours[parent]:
         raise StudioError(f"An undirected edge already joins {parent} and {child}.")
@@ -167,6 +176,12 @@ def set_table(model: Network, name: str, rows: ArrayLike) -> Network:
         raise StudioError(
             f"The table of {name} must be rows of numbers, all equally long."
         ) from None
+    if (role := model.nodes[name].kind) == "decision":
+        raise StudioError(f"{name} is a decision, so it has no table.")
+    if role == "utility":
+        if values.size != math.prod(shape[:-1]) or np.isinf(values).any():
+            raise StudioError(f"{name} needs {math.prod(shape[:-1]):,} finite numbers.")
+        return set_cpd(model, name, Utility.of(values, shape[:-1]))
     if model.variable(name).continuous:
         return set_cpd(model, name, GaussianCPD(values, shape[:-1]))
     if values.size != math.prod(shape) or values.shape[-1] != shape[-1]:
@@ -184,6 +199,8 @@ def convert_cpd(model: Network, name: str, kind: str) -> Network:
     if kind not in CPD_TYPES:
         raise unknown_name("There is no type of CPD", kind, CPD_TYPES)
     node = model.node(name)
+    if node.kind != "chance":
+        raise StudioError(f"{name} is a {node.kind}. Make it a chance node first.")
     if node.variable.continuous:
         raise StudioError(f"{name} is continuous, so its distribution is Gaussian.")
     if type(node.cpd) is CPD_TYPES[kind]:

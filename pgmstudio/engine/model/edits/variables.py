@@ -84,7 +84,9 @@ def set_states(
         )
         return _with_other_kind(model, discrete)
     old_states = node.variable.states
-    variable = replace(node.variable, states=tuple(states), bounds=tuple(map(float, bounds)))
+    variable = replace(
+        node.variable, states=tuple(states), bounds=tuple(map(float, bounds)), role=None
+    )
     if origins is None:
         origins = [old_states.index(state) if state in old_states else None for state in states]
     kept = [origin for origin in origins if origin is not None]
@@ -98,6 +100,8 @@ def set_states(
     ):
         raise StudioError(f"The states of {name} can be renamed, but must keep their places.")
 
+    labels = {old_states[o]: s for s, o in zip(states, origins, strict=True) if o is not None}
+    variable = replace(variable, role=node.variable.role and node.variable.role.renamed(labels))
     changed = [Node(variable, node.parents, node.cpd.with_states(origins))]
     for child in (model.nodes[child] for child in model.children[name]):
         cpd = child.cpd.with_parent_states(child.parents.index(name), origins)
@@ -109,7 +113,6 @@ def set_states(
         else p
         for p in model.potentials.values()
     )
-    labels = {old_states[o]: s for s, o in zip(states, origins, strict=True) if o is not None}
 
     def follow(evidence: Evidence) -> Evidence:
         found = ((n, _follow(f, labels, states) if n == name else f) for n, f in evidence.items())
@@ -129,12 +132,16 @@ def set_continuous(model: Network, name: str) -> Network:
     variable = model.variable(name)
     if variable.continuous:
         return model
-    return _with_other_kind(model, replace(variable, states=(), bounds=(), continuous=True))
+    return _with_other_kind(
+        model, replace(variable, states=(), bounds=(), continuous=True, role=None)
+    )
 
 
 def _with_other_kind(model: Network, variable: Variable) -> Network:
     """The arcs stay, but no numbers or findings can."""
     name, before = variable.name, model
+    if (kind := model.nodes[name].kind) != "chance":
+        raise StudioError(f"{name} is a {kind}. Make it a chance node first.")
     for child in before.children[name]:
         model = remove_arc(model, name, child)
     model = with_nodes(model, bare_node(variable))
@@ -164,3 +171,10 @@ def _follow(finding: Finding, labels: Mapping[str, str], states: Sequence[str]) 
         neutral = sum(known.values()) / len(known)
         return Likelihood({state: known.get(state, neutral) for state in states})
     return labels.get(finding)
+
+
+def set_title(model: Network, name: str, title: str) -> Network:
+    node = model.node(name)
+    return with_nodes(
+        model, replace(node, variable=replace(node.variable, title=" ".join(title.split())))
+    )

@@ -1,5 +1,6 @@
 """Expression levels from a table, and what other tables say about the genes or the arrays."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -15,6 +16,7 @@ from pgmstudio.engine.relational.schema import Cells, in_rows
 
 MAX_LEVELS = 20_000_000
 _LEAST = 4
+_GENE_HEADING = re.compile(r"(?i)gene|probe|orf|symbol|entrez|ensembl|transcript")
 
 
 class LevelOptions(Options, frozen=True, kw_only=True):
@@ -32,6 +34,10 @@ class LevelOptions(Options, frozen=True, kw_only=True):
     genes_in: Annotated[
         Literal["auto", "rows", "columns"],
         option("Genes in", "auto goes by the other tables, or else takes the more numerous."),
+    ] = "auto"
+    centre: Annotated[
+        Literal["auto", "yes", "no"],
+        option("Centre genes", "auto does so if the levels are intensities with a baseline each."),
     ] = "auto"
     seed: Seed = 0
 
@@ -57,11 +63,22 @@ def read_levels(
         for c in table.columns
         if c.kind == "numeric" or (not c.reason and np.isfinite(c.spelled_numbers).all())
     ]
+    whole = [c for c in numeric if not (c.spelled_numbers % 1 > 0).any()]
+    is_matrix, key = len(numeric) >= _LEAST, None
+    if is_matrix and 3 * len(whole) < len(numeric):
+        # Among measurements, whole numbers are ids, chromosomes or lengths.
+        numeric = [c for c in numeric if c not in whole or len(c.spellings) == 1]
+    elif is_matrix and (
+        _GENE_HEADING.search(name := table.columns[0].name) or name.casefold() == "id"
+    ):
+        numeric = numeric[table.columns[0] in whole :]
     others = [c for c in table.columns if c not in numeric]
-    if len(numeric) < _LEAST:
+    if not is_matrix:
         rows, columns, values, genes_first = _long(table)
     else:
         key = next((c for c in others if c.kind in ("identifier", "categorical", "sequence")), None)
+        if not key and table.columns[0] in others and table.columns[0] in whole:
+            key = table.columns[0]
         rows, genes_first = _names(key, table), None
         columns, values = [c.name for c in numeric], np.column_stack([c.numbers for c in numeric])
         if unused := [f"{c.name}" for c in others if c is not key]:
@@ -73,7 +90,8 @@ def read_levels(
             own.casefold() for t in about_genes if t for c in t.columns[:3] for own in c.spellings
         }
         hits = [sum(name.casefold() in known for name in names) for names in (rows, columns)]
-        genes_first = (hits[0], len(rows)) >= (hits[1], len(columns))
+        is_headed = bool(key and _GENE_HEADING.search(key.name))
+        genes_first = (hits[0], is_headed, len(rows)) >= (hits[1], False, len(columns))
     if not genes_first:
         rows, columns, values = columns, rows, values.T
     genes, arrays = (~np.isnan(values)).sum(axis=1) > 1, (~np.isnan(values)).sum(axis=0) > 1
@@ -94,9 +112,21 @@ def read_levels(
         notes.append(
             "The levels look like raw counts or intensities. These models expect their logs."
         )
+    if options.centre == "yes" or (options.centre == "auto" and _has_baselines(values)):
+        values = values - np.nanmean(values, axis=1, keepdims=True)
+        notes.append("Each gene's mean was taken off its levels.")
     return Levels(
         tuple(np.array(rows)[genes].tolist()), tuple(np.array(columns)[arrays].tolist()), values
     )
+
+
+def _has_baselines(values: Floats) -> bool:
+    """Positive levels whose means are spread out evenly; clusters would leave them in clumps."""
+    means = np.sort(np.nanmean(values, axis=1))
+    cuts = np.sort(np.argsort(np.diff(means))[-min(7, len(means) // 4) :]) + 1
+    spread = sum(own.var() * len(own) for own in np.split(means, cuts)) / len(means)
+    noise = np.nanvar(values, axis=1).mean() / values.shape[1]
+    return bool((means > 0).mean() > 0.95 and spread > 4 * noise)
 
 
 def _names(key: Column | None, table: Table) -> list[str]:
@@ -155,11 +185,17 @@ def matched_rows(
 ) -> tuple[Column, Ints]:
     """The column that holds most of the names, and each one's row or -1."""
     folded = {name.casefold() for name in names}
+
+    def name_in(text: str) -> str:
+        """A FASTA header goes on after the name."""
+        return text if text.casefold() in folded else text.partition(" ")[0]
+
     key = max(
-        table.columns[:10], key=lambda c: len(folded.intersection(map(str.casefold, c.spellings)))
+        table.columns[:10],
+        key=lambda c: len(folded.intersection(name_in(own).casefold() for own in c.spellings)),
     )
     rows: dict[str, int] = {}
-    for row, text in enumerate(Cells.of_column(key).texts):
+    for row, text in enumerate(own and name_in(own) for own in Cells.of_column(key).texts):
         if (
             text
             and text.casefold() in folded

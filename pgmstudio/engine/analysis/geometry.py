@@ -47,13 +47,15 @@ def _title_width(name: str) -> float:
 
 def node_size(variable: Variable, compact: bool) -> tuple[float, float]:
     if compact:
-        return max(76, round(_title_width(variable.name))), COMPACT_HEIGHT
+        return max(76, round(_title_width(variable.title or variable.name))), COMPACT_HEIGHT
     if variable.continuous:
-        width = max(140, _title_width(variable.name))
+        width = max(140, _title_width(variable.title or variable.name))
         return round(width), TITLE_HEIGHT + 3 * ROW_HEIGHT + PADDING
     row = label_width(variable.states) + _BAR_WIDTH + VALUE_WIDTH + 2 * PADDING
     rows = min(len(variable.states), MOST_ROWS) + bool(variable.bounds)
-    return round(max(row, _title_width(variable.name))), TITLE_HEIGHT + rows * ROW_HEIGHT + PADDING
+    return round(
+        max(row, _title_width(variable.title or variable.name))
+    ), TITLE_HEIGHT + rows * ROW_HEIGHT + PADDING
 
 
 def node_sizes(model: Network) -> list[tuple[float, float]]:

@@ -2,20 +2,16 @@
 
 import math
 from collections.abc import Callable
-from typing import TypeVar, cast
 
 import numpy as np
 
-from pgmstudio.controller.geometry import drawn, node_sizes
+from pgmstudio.engine.analysis.geometry import drawn, node_sizes
 from pgmstudio.engine.analysis.springs import sprung
-from pgmstudio.engine.connectivity import views
-from pgmstudio.engine.connectivity.graphs import Connectivity
 from pgmstudio.engine.core.arrays import Floats, Ints
 from pgmstudio.engine.core.monitor import UNWATCHED, Monitor
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.diagram import Point
 from pgmstudio.engine.model.network import MarkovNetwork, Network
-from pgmstudio.engine.model.standalone import Model
 
 #: Width over height of the space that a layout should fill.
 _ASPECT = 2.1
@@ -24,7 +20,6 @@ _LAYER_GAP = 46
 #: Past this many arcs, the slower steps of crossing reduction are left out.
 _THOROUGH_ARCS = 700
 
-_Model = TypeVar("_Model", bound=Model)
 #: From the sizes (nodes, 2) and arcs (arcs, 2) of a connected graph to its centres.
 Placer = Callable[[Floats, Ints, Monitor], Floats]
 
@@ -36,13 +31,6 @@ def layered(model: Network, monitor: Monitor = UNWATCHED) -> dict[str, Point]:
 
 def force(model: Network, monitor: Monitor = UNWATCHED) -> dict[str, Point]:
     return by_component(model, sprung, monitor)
-
-
-def placed(model: _Model, monitor: Monitor) -> _Model:
-    """A model of any kind, ready to be drawn."""
-    if isinstance(model, Connectivity):
-        return cast(_Model, views.with_positions(model, monitor))
-    return cast(_Model, with_positions(model, monitor)) if isinstance(model, Network) else model
 
 
 def with_positions(model: Network, monitor: Monitor = UNWATCHED) -> Network:

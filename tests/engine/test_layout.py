@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import pgmstudio as pgm
-from pgmstudio.controller import layout
-from pgmstudio.controller.geometry import node_sizes
+from pgmstudio.engine.analysis import layout
+from pgmstudio.engine.analysis.geometry import node_sizes
 from tests.support.networks import network, random_network
 
 
