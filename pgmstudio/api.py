@@ -202,9 +202,15 @@ def load(path: PathLike) -> Any:
     return opened.model
 
 
-def save(model: Model, path: PathLike) -> None:
-    """Write a model atomically, in the format of the extension, warning of what it cannot hold."""
-    _warn(f"This format does not hold {loss}." for loss in formats.save_model(model, path))
+def save(model: Model, path: PathLike, *, old_xmlbif: bool = False) -> None:
+    """Write a model atomically, in the format of the extension, warning of what it cannot hold.
+
+    Another tool's file that holds more than we can write back is never replaced.
+    """
+    formats.keep_original(path)
+    prepared = formats.prepare(model, path, old_xmlbif)
+    _warn(f"This format does not hold {loss}." for loss in prepared.losses)
+    prepared.write()
 
 
 def read_evidence(path: PathLike, model: Network) -> Evidence:

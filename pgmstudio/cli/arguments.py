@@ -77,7 +77,7 @@ def add_table(parser: argparse.ArgumentParser, for_model: bool = False) -> None:
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
-    kinds = listing(formats.FORMATS, last="or")
+    kinds = listing(formats.FORMATS, 20, last="or")
     parser.add_argument("model", metavar="MODEL", type=Path, help=f"a {kinds} file")
 
 
@@ -122,10 +122,12 @@ def split_pair(text: str, known: Container[str]) -> tuple[str, str]:
     return next((cut for cut in cuts if cut[0] in known), cuts[0])
 
 
-def store_model(model: Model, path: Path) -> list[str]:
-    losses = formats.save_model(model, path)
-    if losses:
-        tell("warning", f"{path.name} does not hold {listing(losses)}. A .json file would.")
+def store_model(model: Model, path: Path, old_xmlbif: bool = False) -> list[str]:
+    formats.keep_original(path)
+    prepared = formats.prepare(model, path, old_xmlbif)
+    if losses := prepared.losses:
+        tell("warning", f"{path.name} does not hold {listing(losses, 20)}. A .json file would.")
+    prepared.write()
     return losses
 
 

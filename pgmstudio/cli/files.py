@@ -19,6 +19,7 @@ def register(add: Callable[[str, str], arguments.Parser]) -> None:
     convert = add("convert", "Save a model in the format of another extension.")
     arguments.add_model(convert)
     convert.add_argument("output", metavar="OUT", type=Path, help="the file to write")
+    convert.add_argument("--old-xmlbif", action="store_true", help="write XMLBIF as before 0.3")
     convert.set_defaults(run=_convert)
 
     compare = add("compare", "List the arcs in which a network differs from a reference.")
@@ -33,7 +34,7 @@ def register(add: Callable[[str, str], arguments.Parser]) -> None:
 
 def _convert(parsed: Namespace) -> Result:
     model = arguments.load_any_model(parsed.model)
-    losses = arguments.store_model(model, parsed.output)
+    losses = arguments.store_model(model, parsed.output, parsed.old_xmlbif)
     return Result(
         [
             NoteBlock(f"Wrote {parsed.output} from a {model.title} of {model_size(model)}."),

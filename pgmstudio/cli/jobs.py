@@ -77,6 +77,7 @@ def _check_output(method: Method, parsed: Namespace) -> None:
         raise StudioError(kinds if method.writes[1:] else only)
     if parsed.output and method.output == "model" and not method.writes:
         formats.format_of(parsed.output)
+        formats.keep_original(parsed.output)
     side = getattr(parsed, "side", None)
     if side and parsed.output and side.resolve() == parsed.output.resolve():
         raise StudioError(f"The model and the {method.side_table} need a file each.")

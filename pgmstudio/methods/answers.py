@@ -87,7 +87,7 @@ def log_z_text(answer: Answer) -> str:
 def utility_text(answer: Answer) -> str:
     if answer.expected_utility is None:
         return ""
-    return f"Under the best policies the expected utility is {answer.expected_utility:,.6g}."
+    return f"Under the best policies the expected utility is {answer.expected_utility:,.10g}."
 
 
 def _account(provenance: Provenance, log_evidence: float | None, *more: str) -> list[Block]:

@@ -85,7 +85,7 @@ def _diagnose(model: Network, options: DiagnoseOptions, monitor: Monitor) -> Res
 
 
 def describe_advice(model: Network, found: Advice) -> Result:
-    blocks: list[Block] = [NoteBlock(f"The expected utility is {found.expected_utility:,.6g}.")]
+    blocks: list[Block] = [NoteBlock(f"The expected utility is {found.expected_utility:,.10g}.")]
     for name, rules in found.rules.items():
         options = model.variable(name).states
         rows = [

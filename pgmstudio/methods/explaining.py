@@ -42,9 +42,7 @@ class SensitivityOptions(TargetOptions, frozen=True, kw_only=True):
     ] = ""
     spread: Annotated[
         float,
-        option(
-            "Spread", "Each entry moves by this share of itself, or of its rest.", ge=0.0001, le=1
-        ),
+        option("Spread", "Each entry moves by this share of itself, up to 1.", ge=0.0001, le=1),
     ] = 0.2
     top: Annotated[int, option("Entries listed", "The most.", ge=1, le=10**6)] = 20
 
@@ -67,7 +65,7 @@ def _why(model: Network, options: TargetOptions, monitor: Monitor) -> Result:
     rows = [
         (
             labels[own.variable],
-            round(found.posterior - own.without, 12),
+            None if own.without is None else round(found.posterior - own.without, 12),
             own.without,
             own.alone,
             own.conflict,
@@ -122,7 +120,7 @@ def _sensitivity(model: Network, options: SensitivityOptions, monitor: Monitor) 
     name, state, subject = _subject(model, options)
     found = sensitivity(model, name, state, model.evidence, monitor)
     (low, high), slopes = found.swings(options.spread), found.derivatives
-    # An entry of 0 or 1 has no swing, but its derivative may matter.
+    # An entry of 0 has no swing, but its derivative may matter.
     sizes = np.abs(high - low) + 1e-13 * np.abs(slopes).clip(max=1)
     order = found.leading(np.where(np.abs(slopes) > 1e-12, sizes, np.nan), options.top)
     rows: list[Any] = [

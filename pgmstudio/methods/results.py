@@ -235,5 +235,7 @@ def approximate(exact: bool) -> str:
 
 def cell_text(cell: Cell) -> str:
     if isinstance(cell, float):
+        if 1e6 <= abs(cell) < 1e15:
+            return f"{cell:,.0f}"
         return f"{cell:.4f}" if cell == 0 or 0.001 <= abs(cell) < 1e6 else f"{cell:.3g}"
     return "" if cell is None else f"{cell:,}" if isinstance(cell, int) else cell

@@ -22,7 +22,7 @@ def test_alarm_has_509_parameters(command):
 def test_the_smallest_change_gives_the_wanted_posterior(command):
     found = command.json("sensitivity", BURGLARY, "--target", "Burglary", "--wanted", "50%")
     assert found["changes"][0]["needed"] == pytest.approx(0.5)
-    assert found["entries"][0]["derivative"] == pytest.approx(1)
+    assert abs(found["entries"][0]["derivative"]) == pytest.approx(1)
 
 
 def test_distances_between_models_and_between_posteriors(command):

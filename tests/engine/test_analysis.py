@@ -167,3 +167,14 @@ def test_scaling_a_potential_has_no_effect():
     found = analysis.sensitivity(model, "A", model.variable("A").states[0])
     assert np.abs(found.derivatives).max() > 1e-3
     assert found.derivatives @ found.values == pytest.approx(0, abs=1e-12)
+
+
+def test_a_swing_is_a_share_of_the_entry_itself():
+    found = analysis.sensitivity(network(A=[0.9, 0.1]), "A", "y")
+    assert [own[0] for own in found.swings(0.2)] == pytest.approx([0.72, 1])
+
+
+def test_findings_that_need_their_intervention_are_still_weighed():
+    model = network(A=[0, 1], B=("A", [[1, 0], [0, 1]]), C=("B", [[0.9, 0.1], [0.2, 0.8]]))
+    found = analysis.why(model, "C", "y", {"A": pgm.Do("y"), "B": "y"})
+    assert (found.posterior, found.impacts[0].without) == (pytest.approx(0.9), None)

@@ -165,3 +165,8 @@ def test_a_report_keeps_text_as_text_and_needs_no_other_file(name, tmp_path):
     parser.feed((tmp_path / "r.html").read_text("utf-8"))
     assert "svg" in tags and not {"script", "src", "href"} & set(tags)
     assert {sly, "Evidence", "Posteriors", "Method", "Tables"} <= set(texts)
+
+
+def test_a_new_option_has_no_invented_utility():
+    model = edits.set_states(sample_model("oil"), "Drill", ["yes", "no", "half"])
+    assert [own.variable for own in pgm.problems(model)] == ["Profit"]

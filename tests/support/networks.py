@@ -1,6 +1,7 @@
 """Small networks, and answers by brute force that share no code with the engine."""
 
 import numpy as np
+from hypothesis import strategies as st
 
 import pgmstudio as pgm
 from pgmstudio.engine.model.network import Node
@@ -133,3 +134,28 @@ def school():
         model = pgm.edits.add_variable(model, name, ("high", "low"))
         model = pgm.edits.set_table(pgm.edits.set_parents(model, name, parents), name, rows)
     return model
+
+
+#: Awkward names.
+labels = st.one_of(
+    st.sampled_from(
+        [
+            "(0, 20]",
+            "élevé",
+            "低",
+            "very high",
+            "<5",
+            "a//b",
+            '"',
+            "\\",
+            "table",
+            "x;y",
+            "1",
+            "1.0",
+            " a",
+        ]
+    ),
+    st.text(st.characters(exclude_categories=["Cc", "Cs"]), min_size=1, max_size=6).filter(
+        str.strip
+    ),
+)

@@ -186,3 +186,13 @@ def test_the_places_of_panels_are_remembered(studio):
     studio.start()
     studio.open(BURGLARY)
     assert not studio.docks.is_shown("Variables") and studio.docks.is_shown("Evidence")
+
+
+def test_saving_over_another_tools_file_asks_first(studio, write):
+    text = 'node A { states = ("a" "b"); } potential (A) { data = (.5 .5); experience = 9; }'
+    studio.open(path := write("m.net", text))
+    assert "experience" in studio.message
+    studio.document.edit("Change", pgm.edits.set_table, "A", [0.1, 0.9])
+    studio.expect_choice("Cancel", mentioning="removes the experience")
+    studio.window.commands.run("save")
+    assert path.read_text() == text

@@ -86,7 +86,7 @@ def test_tick_likes_and_get_suggestions(studio):
         studio.open(pgm.SAMPLES / f"{name}.csv")
 
     def with_the_shows(dialog):
-        dialog.form.main.itemAt(1, dialog.form.main.ItemRole.FieldRole).widget().setCurrentIndex(0)
+        dialog.others["items"].setCurrentText("shows.csv")
         press_button(dialog, "Train")
 
     studio.expect(with_the_shows)

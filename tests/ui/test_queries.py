@@ -32,7 +32,7 @@ def choose_inference(studio, method, **values):
 
 def result_rows(studio):
     studio.settle()
-    return studio.window.page.opened.result.of_kind(pgm.methods.results.TableBlock)[0].rows
+    return studio.window.page.result.of_kind(pgm.methods.results.TableBlock)[0].rows
 
 
 def test_every_kind_of_finding(studio):

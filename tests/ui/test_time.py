@@ -63,8 +63,7 @@ def test_edit_a_state_space_model_and_follow_a_table(studio):
     assert model.reading_noise.tolist() == [[9, 2], [2, 9]]
     run_method(studio, "track", "Follow")
     shown = studio.window.page.views.widget(0).track
-    with pytest.warns(pgm.StudioWarning):
-        expected = pgm.track(model, pgm.read_table(pgm.SAMPLES / "boat.csv"))
+    expected = pgm.track(model, pgm.read_table(pgm.SAMPLES / "boat.csv"))
     assert np.array_equal(shown.posteriors["East"], expected.posteriors["East"])
     run_method(studio, "fit", "Fit")
     assert studio.window.editable.model != model

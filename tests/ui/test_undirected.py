@@ -157,7 +157,8 @@ def test_from_a_template_to_data_and_back(studio):
 def test_a_conversion_opens_beside_the_original_and_says_what_is_lost(studio):
     studio.open(pgm.SAMPLES / "four_cycle.json")
     before = studio.bars("Cleo")
-    run_method(studio, "decomposable", "Test")
+    studio.window.commands.run("decomposable")
+    studio.settle()
     assert any("not decomposable" in own.text() for own in studio.window.page.findChildren(QLabel))
     run_method(studio, "to-bayesian", "Convert")
     assert studio.document.name == "Four friends (Bayesian)" and "⊥" in studio.message

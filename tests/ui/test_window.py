@@ -20,6 +20,8 @@ def test_every_sample_opens_from_the_welcome_page(studio):
         studio.settle()
         assert studio.window.page.item.name == name
         assert studio.window.page.item.path is None
+        if (pgm.SAMPLES / name).is_dir():
+            studio.expect_choice("Discard")
         studio.keys("Ctrl+W")
 
 

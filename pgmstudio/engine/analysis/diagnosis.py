@@ -152,7 +152,9 @@ def ruled_out(evidence: Evidence, variable: str, state: str) -> Evidence:
 def repaired(model: Network, evidence: Evidence, variable: str) -> Evidence:
     """After mending a fault. What was seen of its effects is out of date, and is retracted."""
     own = model.variable(variable)
-    sound = [state for state in own.states if not (own.role and state in own.role.states)]
+    if not (own.role and own.role.states):
+        raise StudioError(f"{variable} is not marked as a fault.")
+    sound = [state for state in own.states if state not in own.role.states]
     if not sound:
         raise StudioError(f"{variable} has no state that is not a fault.")
     kept: dict[str, Finding] = {

@@ -7,6 +7,7 @@ from itertools import combinations
 from pgmstudio.engine.analysis.independence import separation
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.monitor import Monitor
+from pgmstudio.engine.inference.answer import ImpossibleEvidenceError
 from pgmstudio.engine.inference.compiled import CompiledModel
 from pgmstudio.engine.model.evidence import Do, Evidence
 from pgmstudio.engine.model.network import Network
@@ -19,9 +20,10 @@ _NOTICEABLE = 1e-9
 @dataclass(frozen=True)
 class Impact:
     variable: str
-    #: The target's probability with this finding alone, and with all but this.
-    alone: float
-    without: float
+    #: The target's probability with this finding alone, and with all but this; ``None`` if
+    #: that is impossible without an intervention.
+    alone: float | None
+    without: float | None
     #: log₂ of how much less likely the others make it: above 0, it is at odds with them.
     conflict: float | None
     #: The observed common effect through which it counts against the target, if that is how.
@@ -54,7 +56,12 @@ def reasons(
     done = [name for name, finding in evidence.items() if isinstance(finding, Do)]
 
     def ask(names: list[str]) -> tuple[float, float]:
-        answer = compiled.query({n: evidence[n] for n in names}, [target], monitor=monitor)
+        try:
+            answer = compiled.query({n: evidence[n] for n in names}, [target], monitor=monitor)
+        except ImpossibleEvidenceError:
+            if len(names) == len(evidence):
+                raise
+            return math.nan, math.nan
         exact.append(answer.exact)
         is_number = target in answer.densities
         value = (
@@ -78,21 +85,24 @@ def reasons(
         ) > _NOTICEABLE
         is_extra = (alone - prior) * (posterior - without) <= _NOTICEABLE * abs(posterior - without)
         through = _collider(model, name, target, evidence) if takes_back and is_extra else ""
-        impacts.append(Impact(name, alone, without, conflict, through))
+        impacts.append(Impact(name, _known(alone), _known(without), conflict, through))
     named = combinations(singly, 2) if 2 < len(singly) <= _MOST_PAIRED else ()
     pairs = [(a, b, singly[a] + singly[b] - ask([*done, a, b])[1]) for a, b in named]
     return Reasons(
         prior,
         posterior,
-        sorted(impacts, key=lambda own: -abs(own.without - posterior)),
+        sorted(
+            impacts,
+            key=lambda own: -math.inf if own.without is None else -abs(own.without - posterior),
+        ),
         _known(sum(singly.values()) - together),
         sorted((own for own in pairs if own[2] > _NOTICEABLE), key=lambda own: -own[2]),
         all(exact),
     )
 
 
-def _known(bits: float) -> float | None:
-    return None if math.isnan(bits) else round(bits, 12) + 0.0
+def _known(number: float) -> float | None:
+    return None if math.isnan(number) else 0.0 if abs(number) < 1e-14 else number
 
 
 def _collider(model: Network, name: str, target: str, evidence: Evidence) -> str:

@@ -88,11 +88,9 @@ class Sensitivity:
         return np.where(total > 1e-12, moved, self.posterior).clip(0, 1)
 
     def swings(self, spread: float) -> tuple[Floats, Floats]:
-        """The posterior with each entry lower and higher by this share of itself, or of its
-        rest.
-        """
-        reach = spread * np.minimum(self.values, self._ceiling - self.values)
-        return self.at(self.values - reach), self.at(self.values + reach)
+        """The posterior with each entry lower and higher by this share of itself, up to 1."""
+        low, high = self.values * (1 - spread), self.values * (1 + spread)
+        return self.at(low), self.at(high.clip(max=self._ceiling))
 
     def needed(self, wanted: float) -> Floats:
         """The value of each entry that alone gives this posterior; NaN where none does."""
@@ -108,14 +106,14 @@ class Sensitivity:
         return np.where(possible, values.clip(0, self._ceiling), np.nan)
 
     def leading(self, sizes: Floats, most: int) -> list[int]:
-        """The largest first. Of a row of two only one is listed, since it is the same change."""
+        """The largest first. Of a row of two only the larger is listed: it is the same change."""
         shape = self.graph.shape
         factors = np.searchsorted(shape.table_start, self.positions, "right") - 1
-        is_second = (shape.cards[shape.child[factors]] == 2) & (
-            (self.positions - shape.table_start[factors]) % 2 == 1
-        )
-        usable = np.flatnonzero(np.isfinite(sizes) & ~(is_second & (shape.child[factors] >= 0)))
-        return list(usable[np.argsort(-sizes[usable], kind="stable")[:most]].tolist())
+        is_pair = (shape.cards[shape.child[factors]] == 2) & (shape.child[factors] >= 0)
+        rows = self.positions - is_pair * ((self.positions - shape.table_start[factors]) % 2)
+        usable = np.flatnonzero(np.isfinite(sizes))
+        ranked = usable[np.argsort(-sizes[usable].round(14), kind="stable")]
+        return list(ranked[np.sort(np.unique(rows[ranked], return_index=True)[1])][:most].tolist())
 
 
 def sensitivity(

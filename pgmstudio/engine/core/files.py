@@ -17,7 +17,7 @@ from pgmstudio.engine.core.wording import size_in_bytes
 PathLike = str | os.PathLike[str]
 
 _GZIP_MAGIC = b"\x1f\x8b"
-_CHUNK = 1 << 22
+_CHUNK, _KEPT = 1 << 22, 1 << 26
 
 
 def extension(path: PathLike) -> str:
@@ -42,14 +42,18 @@ def naming(path: PathLike) -> Iterator[None]:
 
 def read_bytes(path: PathLike, limit: int) -> bytes:
     """The content, unpacked if it is gzip, and refused once it passes ``limit`` bytes."""
-    chunks: list[bytes] = []
+    chunks, size = list[bytes](), 0
     try:
         with Path(path).open("rb") as file:
             stream = gzip.open(file) if file.peek(2)[:2] == _GZIP_MAGIC else file  # noqa: SIM115
             while chunk := stream.read(_CHUNK):
-                chunks.append(chunk)
-                if (len(chunks) - 1) * _CHUNK + len(chunk) > limit:
+                if (size := size + len(chunk)) > limit:
                     raise FileError(f"the content is over the limit of {size_in_bytes(limit)}.")
+                # Large content is only measured at first, so that a refusal takes no memory.
+                chunks.append(chunk) if size <= _KEPT or not file.seekable() else chunks.clear()
+            if size and not chunks:
+                stream.seek(0)
+                return stream.read(size)
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise FileError("the gzip data is damaged or cut short.") from None
     except OSError as error:

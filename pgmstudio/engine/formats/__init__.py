@@ -15,6 +15,7 @@ from pgmstudio.engine.formats.json_format import read_json, write_json
 from pgmstudio.engine.formats.limits import MAX_FILE_BYTES
 from pgmstudio.engine.formats.losses import beside_the_tables
 from pgmstudio.engine.formats.opened import Opened
+from pgmstudio.engine.formats.tools import dsc, genie_reader, genie_writer, hugin, netica, xmlbif
 from pgmstudio.engine.model.evidence import Evidence
 from pgmstudio.engine.model.network import Network
 from pgmstudio.engine.model.standalone import Model
@@ -33,7 +34,16 @@ FORMATS = {
     ".json": Format("PGM Studio model", read_json, write_json, lambda model: []),
     ".bif": Format("Bayesian Interchange Format", read_bif, write_bif, beside_the_tables),
     ".uai": Format("UAI competition format", uai.read_uai, uai.write_uai, uai.uai_losses),
+    **dict.fromkeys(
+        (".xmlbif", ".bifxml", ".xml"), Format("XMLBIF", xmlbif.read, xmlbif.write, xmlbif.losses)
+    ),
+    ".net": Format("Hugin", hugin.read, hugin.write, hugin.losses),
+    ".xdsl": Format("GeNIe", genie_reader.read, genie_writer.write, genie_writer.losses),
+    **dict.fromkeys((".dne", ".dnet"), Format("Netica", netica.read, netica.write, netica.losses)),
+    ".dsc": Format("Microsoft DSC", dsc.read, dsc.write, dsc.losses),
 }
+#: Reading these keeps all that they hold.
+_READ_WHOLE = (".json", ".bif", ".uai")
 
 
 def is_model_file(path: PathLike) -> bool:
@@ -42,7 +52,7 @@ def is_model_file(path: PathLike) -> bool:
 
 def format_of(path: PathLike) -> Format:
     if not is_model_file(path):
-        cause = f"a model file's name ends in {listing(FORMATS, last='or')}."
+        cause = f"a model file's name ends in {listing(FORMATS, 20, last='or')}."
         raise FileError(cause, source=Path(path).name)
     return FORMATS[extension(path)]
 
@@ -52,30 +62,63 @@ def open_model(path: PathLike) -> Opened:
         return format_of(path).read(read_bytes(path, MAX_FILE_BYTES))
 
 
-def losses_of(model: Model, path: PathLike) -> list[str]:
-    """What the file could not hold; or an error, if it could hold too little to be of use."""
-    chosen = format_of(path)
-    if extension(path) == ".json":
-        return []
-    if not isinstance(model, Network) or model.transitions:
-        raise StudioError(f"Only a JSON file can hold a {model.title}.")
-    return chosen.losses(model)
+@dataclass(frozen=True)
+class Prepared:
+    """A file that is ready to be written, so that its losses can be told first."""
+
+    path: PathLike
+    content: bytes
+    #: What of the model it cannot hold.
+    losses: list[str]
+
+    def write(self) -> None:
+        write_atomically(self.path, [self.content])
 
 
-def save_model(model: Model, path: PathLike) -> list[str]:
-    """Write the file atomically, and return what it could not hold."""
+def prepare(model: Model, path: PathLike, old_xmlbif: bool = False) -> Prepared:
     if export := exports_of(model).get(extension(path)):
-        write_atomically(path, [export.write(model)])
-        return []
-    losses = losses_of(model, path)
-    content = format_of(path).write(model) if isinstance(model, Network) else write_json(model)
+        return Prepared(path, export.write(model), [])
+    chosen = format_of(path)
+    if old_xmlbif and chosen.title != "XMLBIF":
+        raise StudioError("The name of an XMLBIF file ends in .xml, .xmlbif or .bifxml.")
+    if extension(path) == ".json":
+        content, losses = write_json(model), []
+    elif not isinstance(model, Network) or (model.transitions and extension(path) != ".xdsl"):
+        kinds = "JSON or XDSL" if isinstance(model, Network) else "JSON"
+        raise StudioError(f"Only a {kinds} file can hold a {model.title}.")
+    else:
+        content = xmlbif.write(model, is_old=True) if old_xmlbif else chosen.write(model)
+        losses = chosen.losses(model)
     if len(content) > MAX_FILE_BYTES:
         limit = size_in_bytes(MAX_FILE_BYTES)
         raise TooLargeError(
             f"The file would be over the limit of {limit}, and could not be opened."
         )
-    write_atomically(path, [content])
-    return losses
+    return Prepared(path, content, losses)
+
+
+def only_in(path: PathLike) -> list[str]:
+    """What the file that is there holds, and opening it and saving it again would lose."""
+    if not is_model_file(path) or extension(path) in _READ_WHOLE or not Path(path).is_file():
+        return []
+    try:
+        opened = open_model(path)
+    except FileError:
+        return ["something that cannot be read as a model"] * bool(Path(path).stat().st_size)
+    assert isinstance(opened.model, Network)
+    return [*opened.unkept, *format_of(path).losses(opened.model)]
+
+
+def keep_original(path: PathLike) -> None:
+    if held := only_in(path):
+        raise StudioError(
+            f"Saving over {Path(path).name} would remove {listing(held, 4)}. Choose another name, "
+            "or delete the file first."
+        )
+
+
+def save_model(model: Model, path: PathLike) -> None:
+    prepare(model, path).write()
 
 
 def is_evidence_file(path: PathLike) -> bool:

@@ -10,13 +10,15 @@ from pgmstudio.engine.core.numbers import shortest
 from pgmstudio.engine.core.wording import listing
 from pgmstudio.engine.formats.scanner import quote
 from pgmstudio.engine.model.cpds.base import check_table_size
-from pgmstudio.engine.model.network import BayesianNetwork, Network, Node
+from pgmstudio.engine.model.network import BayesianNetwork, InfluenceDiagram, Network, Node
 
 _PLAIN = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
 _WRITABLE_PROPERTY = re.compile(r'(?:"(?:[^"\\]|\\.)*+"|[^;\n}"])*+', re.DOTALL)
 
 
 def write_bif(model: Network) -> bytes:
+    if isinstance(model, InfluenceDiagram):
+        raise StudioError("BIF cannot hold a decision network. Save it as JSON, XDSL or XMLBIF.")
     if not isinstance(model, BayesianNetwork):
         raise StudioError(
             f"BIF cannot hold a {model.title}. Save it as JSON or UAI, or convert it to a Bayesian "

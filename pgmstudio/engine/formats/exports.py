@@ -1,5 +1,6 @@
 """Files that show a model to other programs, and that we do not read back."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -9,8 +10,13 @@ from pgmstudio.engine.connectivity.graphs import Connectivity
 from pgmstudio.engine.connectivity.views import caption, shown, web_of, with_positions
 from pgmstudio.engine.core.monitor import UNWATCHED
 from pgmstudio.engine.data.writer import rows_as_text
-from pgmstudio.engine.formats.drawings import graphml, web_svg
+from pgmstudio.engine.formats.drawings import Attributes, graphml, web_svg
+from pgmstudio.engine.formats.scanner import quote
+from pgmstudio.engine.model.network import MarkovNetwork, Network
 from pgmstudio.engine.model.standalone import Model
+
+_SHAPES = {"chance": "ellipse", "decision": "box", "utility": "hexagon"}
+_STYLES = {"arc": "", "edge": " [dir=none]", "temporal": ' [style=dashed, label="t-1"]'}
 
 
 @dataclass(frozen=True)
@@ -50,5 +56,56 @@ CHANNEL_EXPORTS = {
 }
 
 
+def _links(model: Network) -> list[tuple[str, str, str]]:
+    return [
+        *((a, b, "arc") for a, b in model.arcs),
+        *((a, b, "edge") for a, b in model.undirected_edges),
+        *((a, b, "temporal") for b, own in model.transitions.items() for a in own.previous),
+    ]
+
+
+def _dot(model: Network) -> bytes:
+    lines = [f"digraph {quote(model.name)} {{"]
+    for name, node in model.nodes.items():
+        look = model.diagram.look(name)
+        parts = [f"label={quote(node.variable.title or name)}", f"shape={_SHAPES[node.kind]}"]
+        parts += [f'style=filled, fillcolor="{look.colour}"'] * bool(look.colour)
+        parts += [f'pos="{look.position[0]:g},{-look.position[1]:g}"'] if look.position else []
+        lines.append(f"  {quote(name)} [{', '.join(parts)}];")
+    lines += (f"  {quote(a)} -> {quote(b)}{_STYLES[kind]};" for a, b, kind in _links(model))
+    return "\n".join([*lines, "}", ""]).encode()
+
+
+def _network_graphml(model: Network) -> bytes:
+    def details(name: str) -> Attributes:
+        own, look = model.variable(name), model.diagram.look(name)
+        texts = {
+            "label": own.title or name,
+            "kind": model.nodes[name].kind,
+            "states": json.dumps(own.states, ensure_ascii=False),
+            "description": own.description,
+            "colour": look.colour,
+        }
+        return {k: v for k, v in texts.items() if v} | dict(
+            zip("xy", look.position or (), strict=False)
+        )
+
+    kinds: dict[tuple[str, str], list[str]] = {}
+    for a, b, kind in _links(model):
+        kinds.setdefault((a, b), []).append(kind)
+    links = ((*ends, {"kind": " ".join(own)}) for ends, own in kinds.items())
+    return graphml(
+        ((n, details(n)) for n in model.nodes), links, not isinstance(model, MarkovNetwork)
+    )
+
+
+_NETWORK_EXPORTS = {
+    **dict.fromkeys((".dot", ".gv"), Export("Graphviz DOT", _dot)),
+    ".graphml": Export("GraphML", _network_graphml),
+}
+
+
 def exports_of(model: Model) -> dict[str, Export]:
+    if isinstance(model, Network):
+        return _NETWORK_EXPORTS
     return CHANNEL_EXPORTS if isinstance(model, Connectivity) else {}

@@ -9,6 +9,8 @@ from pgmstudio.engine.model.cpds.base import check_table_size
 #: After unpacking gzip.
 MAX_FILE_BYTES = 500_000_000
 MAX_MODEL_ENTRIES = 2**26
+#: Of brackets, blocks or XML elements.
+MAX_NESTING = 100
 
 
 class EntryBudget:

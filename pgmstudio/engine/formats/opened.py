@@ -17,6 +17,8 @@ class Opened:
     model: Model
     #: What was repaired or could not be kept, for the user to read.
     notes: tuple[str, ...] = ()
+    #: What the file holds and the model does not, so that saving over it would lose it.
+    unkept: tuple[str, ...] = ()
 
 
 def rescale_rows(rows: Floats) -> bool:

@@ -8,6 +8,8 @@ from pgmstudio.engine.core.wording import quoted
 
 NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
 _ESCAPE = re.compile(r'\\(["\\])')
+_C_ESCAPE = re.compile(r'\\(["\\nrt]|\n[ \t]*)')
+_MEANINGS = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "\\": "\\"}
 
 
 class Token(NamedTuple):
@@ -24,11 +26,15 @@ class Token(NamedTuple):
 class Syntax:
     """A format's punctuation and comments. Everything else is words and quoted strings."""
 
-    def __init__(self, punctuation: str, comment: str, comment_opening: str) -> None:
-        marks = re.escape(punctuation)
+    def __init__(
+        self, punctuation: str, comment: str, comment_opening: str, c_strings: bool = False
+    ) -> None:
+        """``c_strings`` may span lines, and have escapes such as a backslash and n."""
+        marks, barred = re.escape(punctuation), "" if c_strings else r"\n"
+        self.comment, self.escape = comment, _C_ESCAPE if c_strings else _ESCAPE
         self.token = re.compile(
             rf"((?:\s+|{comment})*+)"
-            rf'(?:([{marks}])|"((?:[^"\\\n]++|\\.)*+)"|((?:(?!{comment_opening})[^\s"{marks}])++))?',
+            rf'(?:([{marks}])|"((?:[^"\\{barred}]++|\\.)*+)"|((?:(?!{comment_opening})[^\s"{marks}])++))?',
             re.DOTALL,
         )
 
@@ -64,7 +70,8 @@ class Scanner:
         if mark or word:
             return Token(mark or "word", mark or word, start)
         if string is not None:
-            return Token("string", _ESCAPE.sub(r"\1", string), start)
+            text = self._syntax.escape.sub(lambda own: _MEANINGS.get(own[1], ""), string)
+            return Token("string", text, start)
         if start == len(self.text):
             return Token("end", "", start)
         opened = "quotation" if self.text[start] == '"' else "comment"

@@ -11,11 +11,10 @@ from pgmstudio.controller.workspace import Item
 from pgmstudio.engine import formats
 from pgmstudio.engine.core.bundled import SAMPLES
 from pgmstudio.engine.core.errors import StudioError
-from pgmstudio.engine.core.files import plain_name
+from pgmstudio.engine.core.files import extension, plain_name
 from pgmstudio.engine.core.wording import listing
 from pgmstudio.engine.formats.exports import exports_of
 from pgmstudio.engine.model.network import MarkovNetwork, Network
-from pgmstudio.engine.temporal.base import is_temporal
 from pgmstudio.engine.temporal.hidden.model import hidden_markov
 from pgmstudio.engine.temporal.linear.model import state_space
 from pgmstudio.methods.reporting import write_report
@@ -68,21 +67,22 @@ def save(window: "Window", document: Editable, choose_name: bool = False) -> boo
         if path is None:
             suggestion = folder(window) / f"{plain_name(document.name)}.json"
             kinds = {suffix: known.title for suffix, known in formats.FORMATS.items()}
-            if is_temporal(document.model) or not isinstance(document.model, Network):
+            if not isinstance(document.model, Network):
                 kinds = {".json": kinds[".json"]}
+            elif document.model.transitions:
+                kinds = {suffix: kinds[suffix] for suffix in (".json", ".xdsl")}
             path = prompts.file_to_save(window, "Save the model", suggestion, kinds)
         if path is None:
             return False
-        losses = formats.losses_of(document.model, path)
-        if not losses:
+        losses = [] if extension(path) == ".json" else formats.prepare(document.model, path).losses
+        texts = [f"{path.name} cannot hold {listing(losses, 20)}."] * bool(losses)
+        if held := [own for own in formats.only_in(path) if own not in losses]:
+            texts.append(f"Saving over {path.name} removes {listing(held, 6)}.")
+        if not texts:
             break
         choices = ["Save as JSON…", "Save without them"]
-        choice = prompts.ask(
-            window,
-            f"{path.name} cannot hold {listing(losses)}.",
-            "A JSON file keeps everything.",
-            choices,
-        )
+        detail = "A JSON file keeps the whole model, and leaves this file as it is."
+        choice = prompts.ask(window, " ".join(texts), detail, choices)
         if choice is None:
             return False
         if choice == choices[1]:

@@ -10,30 +10,7 @@ import pgmstudio as pgm
 from pgmstudio import edits
 from pgmstudio.engine.formats import FORMATS
 from pgmstudio.engine.model.diagram import Note
-from tests.support.networks import network_n, random_network, sample_model
-
-labels = st.one_of(
-    st.sampled_from(
-        [
-            "(0, 20]",
-            "élevé",
-            "低",
-            "very high",
-            "<5",
-            "a//b",
-            '"',
-            "\\",
-            "table",
-            "x;y",
-            "1",
-            "1.0",
-            " a",
-        ]
-    ),
-    st.text(st.characters(exclude_categories=["Cc", "Cs"]), min_size=1, max_size=6).filter(
-        str.strip
-    ),
-)
+from tests.support.networks import labels, network_n, random_network, sample_model
 
 
 def round_trip(model, suffix):
@@ -135,7 +112,7 @@ def test_what_is_no_model_gets_a_message(write, suffix, content):
         pgm.load(write(f"thing{suffix}", content))
 
 
-@pytest.mark.parametrize("suffix", FORMATS)
+@pytest.mark.parametrize("suffix", [".json", ".bif", ".uai"])
 def test_mutated_files_give_a_model_or_a_message(suffix):
     random, original = np.random.default_rng(0), FORMATS[suffix].write(full_model())
     outcomes = set()

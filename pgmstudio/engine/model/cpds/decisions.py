@@ -86,3 +86,10 @@ class Utility(GaussianCPD):
     @property
     def parameters(self) -> int:
         return math.prod(self.shape[:-1])
+
+    def with_parent_states(self, parent: int, origins: StateOrigins) -> Self:
+        """What a new option or outcome is worth cannot be guessed, so it starts blank."""
+        changed = super().with_parent_states(parent, origins)
+        values = changed.utilities.copy()
+        np.moveaxis(values, parent, 0)[[origin is None for origin in origins]] = np.nan
+        return self.of(values, changed.shape[:-1])

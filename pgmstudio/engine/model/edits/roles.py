@@ -60,12 +60,15 @@ def _added(model: Network, variable: Variable) -> Network:
 
 
 def set_role(model: Network, name: str, role: Role | None) -> Network:
-    node = model.node(name)
+    if (node := model.node(name)).kind != "chance" and role:
+        raise StudioError(f"{name} is a {node.kind}, so it cannot be a fault or a test.")
     return with_nodes(model, replace(node, variable=replace(node.variable, role=role)))
 
 
 def mark_fault(model: Network, name: str, costs: Mapping[str, float]) -> Network:
     """``costs`` has each faulty state, with what it costs to check for it and repair it."""
+    if not isinstance(costs, Mapping):
+        raise StudioError("Give each faulty state with its cost, as {state: cost}.")
     return set_role(model, name, Role("fault", tuple(costs), tuple(map(float, costs.values()))))
 
 
