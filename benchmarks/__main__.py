@@ -14,6 +14,7 @@ GROUPS = (
     "relational",
     "analysis",
     "editor",
+    "endurance",
 )
 
 for choice in sys.argv[1:] or GROUPS:

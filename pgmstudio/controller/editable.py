@@ -65,6 +65,8 @@ class Editable(QObject):
         self.model, self.name, self.path = model, name, path
         #: The file as it was when it was last read or written.
         self.stamp = stamp_of(path)
+        #: The file that it was last read from or written to, which may be a sample, and its model.
+        self.source, self.on_disk = path, model if saved else None
         #: Names its autosave.
         self.key = uuid.uuid4().hex
         self.history = QUndoStack(self)
@@ -87,7 +89,7 @@ class Editable(QObject):
     def save(self, path: Path) -> None:
         formats.save_model(self.model, path)
         self.path, self.name = path.resolve(), path.name
-        self.stamp = stamp_of(self.path)
+        self.stamp, self.source, self.on_disk = stamp_of(self.path), self.path, self.model
         self.history.setClean()
         self.retitled.emit()
 

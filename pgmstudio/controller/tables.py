@@ -36,12 +36,12 @@ class OpenTable(QObject):
         self.table, self.name, self.source, self.path = table, name, source, path
         self.options, self.error = ImportOptions(), ""
         #: By column: the role and cuts that the user set.
-        self._choices: dict[str, Any] = _remembered(source).get("columns", {})
+        self.choices: dict[str, Any] = _remembered(source).get("columns", {})
 
     def show(self, reading: Reading) -> None:
         """The user's roles and cuts carry over wherever they still apply."""
         table = reading.table
-        for name, (kind, cuts) in self._choices.items():
+        for name, (kind, cuts) in self.choices.items():
             with suppress(StudioError):
                 table = (table.with_cuts(name, cuts) if cuts else table).with_role(name, kind)
         self.table, self.options, self.error = table, reading.options, reading.error
@@ -51,15 +51,15 @@ class OpenTable(QObject):
     def change(self, table: Table) -> None:
         for old, new in zip(self.table.columns, table.columns, strict=True):
             if (old.kind, old.cuts) != (new.kind, new.cuts):
-                self._choices[new.name] = (new.kind, new.cuts)
+                self.choices[new.name] = (new.kind, new.cuts)
         self.table = table
         self._remember()
         self.changed.emit()
 
     def _remember(self) -> None:
-        touched = self._choices or self.options != ImportOptions() or _remembered(self.path)
+        touched = self.choices or self.options != ImportOptions() or _remembered(self.path)
         if self.path and touched and not self.error:
-            settings = {"options": self.options.values, "columns": self._choices}
+            settings = {"options": self.options.values, "columns": self.choices}
             Preferences().set(_key(self.path), json.dumps(settings))
 
 

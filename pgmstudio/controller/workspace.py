@@ -1,7 +1,7 @@
 """Everything that is open, and the jobs that open more."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,10 +11,13 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from pgmstudio.controller import tables
 from pgmstudio.controller.document import Document, document_for
 from pgmstudio.controller.editable import Editable, Stamp, stamp_of
+from pgmstudio.controller.goals import Goal
 from pgmstudio.controller.jobs import Job, JobQueue
 from pgmstudio.controller.placing import placed
 from pgmstudio.controller.preferences import Preferences
 from pgmstudio.controller.recovery import Recovery
+from pgmstudio.controller.repeating import Repeat, repeat_method
+from pgmstudio.controller.running import Inputs, OpenResult, laid_out, start
 from pgmstudio.controller.tables import OpenTable, Reading
 from pgmstudio.engine import formats
 from pgmstudio.engine.analysis import layout
@@ -29,32 +32,23 @@ from pgmstudio.engine.data.writer import write_table
 from pgmstudio.engine.formats.opened import Opened
 from pgmstudio.engine.inference.options import QueryOptions
 from pgmstudio.engine.model import edits
-from pgmstudio.engine.model.edits import free_name
 from pgmstudio.engine.model.network import BayesianNetwork, Network
 from pgmstudio.engine.model.standalone import Model
 from pgmstudio.engine.relational.proposing import SchemaOptions
 from pgmstudio.engine.relational.studies import Study
+from pgmstudio.methods.catalogue import METHODS
 from pgmstudio.methods.method import Method
 from pgmstudio.methods.relational import proposed
 from pgmstudio.methods.results import (
     Block,
-    DataBlock,
-    GraphBlock,
-    ModelBlock,
     NoteBlock,
     Result,
     warnings,
 )
 
-
-@dataclass(eq=False)
-class OpenResult:
-    result: Result
-    name: str
-    path: None = None
-
-
 Item = Editable | OpenTable | OpenResult
+#: What to do with a table, or with linked tables, once that is open.
+_Then = Callable[[Item], None] | None
 
 
 class Workspace(QObject):
@@ -67,6 +61,8 @@ class Workspace(QObject):
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self.items: list[Item] = []
+        #: For what a method gave: the command that repeats it.
+        self.repeats: dict[Item, Repeat] = {}
         self.jobs = JobQueue(self)
         self.preferences = Preferences()
         self.recovery = Recovery(self, lambda: self.editables)
@@ -90,12 +86,12 @@ class Workspace(QObject):
         return [i for i in self.items if isinstance(i, OpenTable) and i.table.columns]
 
     def new_model(self, kind: type[Network] = BayesianNetwork) -> Document:
-        document = Document(kind(), self._free_name("Untitled"))
+        document = Document(kind(), self.free_name("Untitled"))
         self.present(document)
         return document
 
     def start(self, model: Model) -> None:
-        self.present(document_for(model, self._free_name("Untitled")))
+        self.present(document_for(model, self.free_name("Untitled")))
 
     def present(self, item: Item, notes: Sequence[Block] = ()) -> None:
         if item not in self.items:
@@ -104,6 +100,7 @@ class Workspace(QObject):
 
     def close(self, item: Item) -> None:
         self.items.remove(item)
+        self.repeats.pop(item, None)
         self.closed.emit(item)
         if isinstance(item, Editable):
             item.close()
@@ -144,7 +141,7 @@ class Workspace(QObject):
                 self._opened(path, stamp, opened)
             elif document in self.items:
                 document.apply("Reload", opened.model)
-                document.stamp = stamp
+                document.stamp, document.on_disk = stamp, opened.model
                 document.history.setClean()
                 self.present(
                     document, [NoteBlock(f"Reloaded {path.name}."), *warnings(opened.notes)]
@@ -154,30 +151,33 @@ class Workspace(QObject):
             f"Reloading {path.name}", partial(_read_model, path), deliver, queued=False
         )
 
-    def open(self, path: Path) -> None:
+    def open(self, path: Path, then: _Then = None) -> None:
         """Open a model or a table. A file that cannot be read changes nothing."""
         if self._bring_forward(path):
             return
         if extension(path) in SQLITE or path.is_dir():
-            self.open_linked([path])
+            self.open_linked([path], then)
             return
         read = _read_model if formats.is_model_file(path) else _read_table
         self.jobs.submit(
             f"Opening {path.name}",
             partial(read, path),
-            partial(self._opened, path, stamp_of(path)),
+            partial(self._opened, path, stamp_of(path), then=then),
             queued=False,
         )
 
-    def open_linked(self, paths: list[Path]) -> None:
+    def open_linked(self, paths: list[Path], then: _Then = None) -> None:
         """Tables that refer to each other, as a relational model."""
 
         def deliver(found: tuple[Model, list[str]]) -> None:
             model, notes = found
-            self.present(
-                document_for(model, self._free_name(model.name or "Untitled"), saved=False),
-                warnings(notes),
+            document = document_for(model, self.free_name(model.name or "Untitled"), saved=False)
+            self.repeats[document] = repeat_method(
+                METHODS["schema"], SchemaOptions(), {"tables": paths}
             )
+            self.present(document, warnings(notes))
+            if then:
+                then(document)
 
         self.jobs.submit(
             "Reading linked tables",
@@ -223,28 +223,19 @@ class Workspace(QObject):
         options: Options,
         document: Editable | None = None,
         table: OpenTable | None = None,
-        others: Mapping[str, Editable | OpenTable | Path | list[Path] | None] | None = None,
+        others: Inputs | None = None,
     ) -> Job:
-        model = document.model if document else None
-        given: dict[str, Any] = {"model": model, "table": table, **(others or {})}
-        given = {k: v.table if isinstance(v, OpenTable) else v for k, v in given.items()}
-        given = {k: v.model if isinstance(v, Editable) else v for k, v in given.items()}
+        return start(self, method, options, {"model": document, "table": table, **(others or {})})
 
-        def work(monitor: Monitor) -> Result:
-            inputs = {
-                k: tables.table_at(v, monitor) if isinstance(v, Path) else v
-                for k, v in given.items()
-            }
-            return _laid_out(method.call(inputs, options, monitor), monitor)
+    def pursue(self, goal: Goal) -> None:
+        """Open the goal's first sample, and run its method on that."""
 
-        source = table or document
-        job = self.jobs.submit(
-            f"{method.title}: {source.name}" if source else method.title,
-            work,
-            partial(self._deliver, method, document, model),
-        )
-        job.can_stop = method.can_stop
-        return job
+        def run(item: Item) -> None:
+            if method := METHODS.get(goal.command):
+                inputs: Any = {method.needs[0]: item}
+                start(self, method, method.options.checked(**goal.options), inputs)
+
+        self.open(SAMPLES / next(iter(goal.samples)), run)
 
     def revise(
         self, document: Editable, title: str, change: Callable[[Any, Monitor], Model]
@@ -258,7 +249,7 @@ class Workspace(QObject):
                 self.present(document)
             else:
                 self.present(
-                    document_for(model, self._free_name(plain_name(document.name)), saved=False)
+                    document_for(model, self.free_name(plain_name(document.name)), saved=False)
                 )
 
         return self.jobs.submit(
@@ -271,7 +262,7 @@ class Workspace(QObject):
         return self.jobs.submit(
             f"Opening {name}",
             lambda monitor: placed(make(), monitor),
-            lambda model: self.present(document_for(model, self._free_name(name), saved=False)),
+            lambda model: self.present(document_for(model, self.free_name(name), saved=False)),
         )
 
     def enter(self, make: Callable[[], Network]) -> None:
@@ -290,8 +281,8 @@ class Workspace(QObject):
         """Answer a question about a model as it is now, in a tab of its own."""
         return self.jobs.submit(
             f"{title}: {document.name}",
-            lambda monitor: _laid_out(work(monitor), monitor),
-            lambda result: self.present(OpenResult(result, self._free_name(title))),
+            lambda monitor: laid_out(work(monitor), monitor),
+            lambda result: self.present(OpenResult(result, self.free_name(title))),
         )
 
     def set_inference(self, document: Document, options: QueryOptions) -> None:
@@ -304,8 +295,8 @@ class Workspace(QObject):
         if item in self.items:
             self.present(item, [NoteBlock(text)])
 
-    def _free_name(self, stem: str) -> str:
-        return free_name({item.name for item in self.items}, stem)
+    def free_name(self, stem: str) -> str:
+        return edits.free_name({item.name for item in self.items}, stem)
 
     def _bring_forward(self, path: Path) -> bool:
         already = [item for item in self.editables if item.path == path.resolve()]
@@ -313,7 +304,9 @@ class Workspace(QObject):
             self.present(item)
         return bool(already)
 
-    def _opened(self, path: Path, stamp: Stamp, content: Opened | Reading) -> None:
+    def _opened(
+        self, path: Path, stamp: Stamp, content: Opened | Reading, then: _Then = None
+    ) -> None:
         if self._bring_forward(path):
             return
         # A sample opens as a copy, so that saving never changes the installed one.
@@ -324,59 +317,17 @@ class Workspace(QObject):
             item = OpenTable(content.table, path.name, path.resolve(), own_path)
             item.show(content)
             self.present(item)
+            if then:
+                then(item)
         else:
             document = document_for(content.model, path.name, own_path)
+            document.source, document.on_disk = path.resolve(), content.model
             document.stamp = stamp if own_path else None
             beside = path.with_name(f"{path.name.removesuffix('.gz')}.evid")
             hint = f"Analyse › Evidence files enters the findings of {beside.name}."
             self.present(
                 document, [*warnings(content.notes), *[NoteBlock(hint)] * beside.is_file()]
             )
-
-    def _deliver(
-        self,
-        method: Method,
-        document: Editable | None,
-        started_from: Model | None,
-        result: Result,
-    ) -> None:
-        if method.self_describing:
-            result = Result(result.of_kind(ModelBlock))
-        notes = [] if method.guided else result.of_kind(NoteBlock)
-        report = OpenResult(result, self._free_name(method.title))
-        if any(not isinstance(b, ModelBlock | DataBlock | NoteBlock) for b in result.blocks):
-            self.present(report)
-        for made in result.of_kind(ModelBlock):
-            replaces = made.replaces_input and document in self.items
-            if (
-                replaces
-                and document
-                and (fitted := _refitted(document.model, started_from, made.model))
-            ):
-                document.apply(method.title, fitted)
-                self.present(document, notes)
-            else:
-                name = made.model.name or (plain_name(document.name) if document else "Untitled")
-                name = self._free_name(f"{name} ({made.adjective})" if made.adjective else name)
-                self.present(document_for(made.model, name, saved=False), notes)
-        for data in result.of_kind(DataBlock):
-            self.present(OpenTable(data.table, self._free_name(data.table.name)), notes)
-        if method.guided:
-            self.present(report)
-
-
-def _refitted(present: Model, started_from: Model | None, made: Model) -> Model | None:
-    """The present model with the new numbers; ``None`` if its own were edited meanwhile."""
-    if (
-        isinstance(present, Network)
-        and isinstance(started_from, Network)
-        and isinstance(made, Network)
-    ):
-        tables = replace(
-            present, nodes=made.nodes, potentials=made.potentials, transitions=made.transitions
-        )
-        return tables if present.shares_tables(started_from) else None
-    return made if present is started_from else None
 
 
 def _read_model(path: Path, monitor: Monitor) -> Opened:
@@ -389,13 +340,3 @@ def _read_model(path: Path, monitor: Monitor) -> Opened:
 
 def _read_table(path: Path, monitor: Monitor) -> Reading:
     return tables.read(path, tables.remembered_options(path), monitor)
-
-
-def _laid_out(result: Result, monitor: Monitor) -> Result:
-    blocks = [
-        replace(b, model=placed(b.model, monitor))  # type: ignore[arg-type]
-        if isinstance(b, ModelBlock | GraphBlock)
-        else b
-        for b in result.blocks
-    ]
-    return replace(result, blocks=blocks)

@@ -1,7 +1,7 @@
 """How a method is declared."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from pgmstudio.engine.core.errors import StudioError
@@ -10,7 +10,8 @@ from pgmstudio.engine.core.options import Options
 from pgmstudio.engine.model.network import Network
 from pgmstudio.engine.model.standalone import Model
 from pgmstudio.engine.temporal.base import is_temporal
-from pgmstudio.methods.results import Result
+from pgmstudio.methods.origins import recorded
+from pgmstudio.methods.results import ModelBlock, Result
 
 _TAKES: dict[str, tuple[str, Callable[[Model], bool]]] = {
     "networks": ("a network", lambda model: isinstance(model, Network)),
@@ -64,6 +65,8 @@ class Method:
     self_describing: bool = False
     #: It works under the model's findings, so its command takes them.
     evidence: bool = False
+    #: It learns, though it is given no table.
+    learns: bool = False
 
     @property
     def inputs(self) -> list[str]:
@@ -76,4 +79,11 @@ class Method:
         if (model := inputs.get("model")) is not None and not self.takes(model):
             needed = _TAKES[self.models][0]
             raise StudioError(f"{self.command} needs {needed}, not a {model.title}.")
-        return self.run(*map(inputs.get, self.inputs), options, monitor)
+        result = self.run(*(given := list(map(inputs.get, self.inputs))), options, monitor)
+        if not (self.learns or "table" in self.needs):
+            return result
+        blocks = [
+            recorded(own, self.command, given, options) if isinstance(own, ModelBlock) else own
+            for own in result.blocks
+        ]
+        return replace(result, blocks=blocks)

@@ -230,6 +230,7 @@ LEARN_RELATIONAL = Method(
     writes=(".json",),
     can_stop=True,
     models="relational",
+    learns=True,
 )
 GROUND = Method(
     command="ground",

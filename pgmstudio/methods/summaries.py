@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from pgmstudio.engine.connectivity.graphs import Connectivity
@@ -77,8 +78,14 @@ def _links(model: Model) -> dict[str, Links]:
 
 
 def describe_model(model: Model) -> Result:
-    if model.kind in _REPORTS:
-        return _REPORTS[model.kind](model)
+    found = _REPORTS.get(model.kind, _describe_variables)(model)
+    if model.origin is None:
+        return found
+    summary = {**found.summary, "origin": msgspec.to_builtins(model.origin)}
+    return Result([*found.blocks, NoteBlock(str(model.origin))], summary)
+
+
+def _describe_variables(model: Model) -> Result:
     faults, links = faults_of(model), _links(model)
     rows = [
         (

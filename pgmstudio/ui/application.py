@@ -42,6 +42,7 @@ def launch(paths: Sequence[Path], no_window: Callable[[str], int]) -> int:
 
 def prepare(application: QApplication) -> Window:
     application.setApplicationName("PGM Studio")
+    application.setDesktopFileName("pgmstudio")
     application.setWindowIcon(QIcon(str(RESOURCES / "icons" / "pgmstudio.svg")))
     sys.setswitchinterval(_SWITCH_INTERVAL)
     Collector(application)

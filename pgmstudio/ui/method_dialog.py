@@ -3,14 +3,16 @@
 from pathlib import Path
 from typing import Any
 
+from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from pgmstudio.controller.document import Document
 from pgmstudio.controller.editable import Editable
+from pgmstudio.controller.repeating import repeat_method
 from pgmstudio.controller.tables import OpenTable
 from pgmstudio.controller.workspace import Item, Workspace
 from pgmstudio.engine.core.errors import StudioError
-from pgmstudio.engine.core.options import Groups, option_fields
+from pgmstudio.engine.core.options import Groups, Options, option_fields
 from pgmstudio.engine.model.network import Network
 from pgmstudio.engine.model.standalone import Model
 from pgmstudio.methods.method import Method
@@ -82,7 +84,10 @@ class MethodDialog(Dialog):
             self.form.main.addRow(
                 "Knowledge", row(self.known, STRETCH, button("Edit…", self._edit_knowledge))
             )
-        self.set_body(label(method.summary, "muted", wrap=True), self.form)
+        self.extras.append(button("Copy as command", lambda: self.attempt(self._copy), "link"))
+        self._copied = label(role="muted", wrap=True)
+        self._copied.hide()
+        self.set_body(label(method.summary, "muted", wrap=True), self.form, self._copied)
         self._inputs_changed()
 
     def _inputs(self) -> tuple[Editable | None, OpenTable | None]:
@@ -130,10 +135,21 @@ class MethodDialog(Dialog):
             self._knowledge = dialog.knowledge
             self._inputs_changed()
 
+    def _copy(self) -> None:
+        (options, others), (document, table) = self._chosen(), self._inputs()
+        repeat = repeat_method(self._method, options, {"model": document, "table": table, **others})
+        QGuiApplication.clipboard().setText(str(repeat))
+        self._copied.setText(repeat.notice)
+        self._copied.show()
+
     def commit(self) -> None:
-        options = self.form.values(**self._knowledge)
+        options, others = self._chosen()
         for name in (name for name in _REMEMBERED if hasattr(options, name)):
             self._workspace.preferences.set(name, getattr(options, name))
+        self._workspace.run(self._method, options, *self._inputs(), others)
+
+    def _chosen(self) -> tuple[Options, dict[str, Any]]:
+        options = self.form.values(**self._knowledge)
         for field in option_fields(type(options)):
             if (
                 field.names
@@ -144,7 +160,7 @@ class MethodDialog(Dialog):
                 raise StudioError(f"Choose the {field.title.lower()}.")
         others: dict[str, Any] = {name: choice.chosen() for name, choice in self.others.items()}
         others |= {n: [None, *self._documents][c.currentIndex()] for n, c in self.models.items()}
-        self._workspace.run(self._method, options, *self._inputs(), others)
+        return options, others
 
     def _start_folder(self) -> Path:
         item = self._inputs()[1]

@@ -76,9 +76,11 @@ class Dialog(QDialog):
         self.error.hide()
         self.confirm = button(verb, self.accept)
         self.confirm.setDefault(True)
+        #: Buttons to the left of Cancel.
+        self.extras: list[QWidget] = []
 
     def set_body(self, *items: QWidget | QLayout | None, width: int = 440) -> None:
-        buttons = row(STRETCH, button("Cancel", self.reject), self.confirm)
+        buttons = row(*self.extras, STRETCH, button("Cancel", self.reject), self.confirm)
         self.setLayout(column(*items, self.error, buttons, margin=14, gap=10))
         self.setMinimumWidth(width)
 

@@ -10,8 +10,9 @@ from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QTabBar, QTabW
 
 from pgmstudio.controller.document import Document, Selection
 from pgmstudio.controller.editable import Editable, StandaloneDocument, stamp_of
+from pgmstudio.controller.running import OpenResult
 from pgmstudio.controller.tables import OpenTable
-from pgmstudio.controller.workspace import Item, OpenResult, Workspace
+from pgmstudio.controller.workspace import Item, Workspace
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.formats import is_evidence_file
 from pgmstudio.engine.model.problems import Problem
@@ -43,7 +44,7 @@ class Window(QMainWindow):
         self.tabs = QTabWidget(movable=True)
         self.tabs.setUsesScrollButtons(True)
         self.commands = Actions(self, MENUS)
-        self.welcome = WelcomePage(self.commands.run, self.workspace.open)
+        self.welcome = WelcomePage(self.commands.run, self.workspace)
         self._centre = QStackedWidget()
         self._centre.addWidget(self.welcome)
         self._centre.addWidget(self.tabs)

@@ -38,8 +38,11 @@ class Studio:
         self.window.activateWindow()
         self.qtbot.waitUntil(self.window.isActiveWindow)
 
-    def stop(self):
+    def stop_replying(self):
         self._watch.stop()
+
+    def stop(self):
+        self.stop_replying()
         self.window.workspace.shut_down()
         self.window.close()
         self.qtbot.waitUntil(lambda: not Worker.busy(), timeout=PATIENCE)

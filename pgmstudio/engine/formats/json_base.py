@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from pgmstudio.engine.model.edits.looks import MAX_COORDINATE
+from pgmstudio.engine.model.origin import Origin
 from pgmstudio.engine.model.standalone import Standalone
 
 _Coordinate = Annotated[float, Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
@@ -22,6 +23,7 @@ class StoredModel(Strict, kw_only=True):
     kind: str
     name: str = ""
     description: str = ""
+    origin: Origin | None = None
 
 
 def head_of(model: Standalone) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -45,7 +46,9 @@ class _Header(Struct):
 
 
 def write_json(model: Model) -> bytes:
-    stored = msgspec.to_builtins(_KINDS[model.kind][1].store(model))
+    stored = msgspec.to_builtins(
+        msgspec.structs.replace(_KINDS[model.kind][1].store(model), origin=model.origin)
+    )
     return json_text.readable({"format": FORMAT, "version": VERSION} | stored)
 
 
@@ -74,7 +77,8 @@ def read_json(raw: bytes) -> Opened:
 
     shape, module = _KINDS[header.kind]
     with at():
-        return Opened(module.restore(_decode(text, shape), at))
+        model = module.restore(stored := _decode(text, shape), at)
+    return Opened(replace(model, origin=stored.origin) if stored.origin else model)
 
 
 def _decode(text: str, shape: type[Any]) -> Any:

@@ -21,7 +21,7 @@ from pgmstudio.engine.relational.studies import Study
 KINDS: dict[str, type[Study]] = {
     own.kind: own for own in (Biclusters, PromoterModel, ModuleNetwork, LinkedLabels)
 }
-_HEAD = ("name", "description")
+_HEAD = ("name", "description", "origin")
 
 
 class _Array(Strict):

@@ -28,6 +28,7 @@ def beside_the_tables(
         "the faults, tests and costs": any(v.role for v in model.variables),
         "the variables' titles": "titles" not in but and any(v.title for v in model.variables),
         "the entered evidence": model.evidence,
+        "the record of how it was learned": model.origin,
         "the timeline": model.timeline,
         "the saved cases": model.cases,
         "the watch list": model.watched,

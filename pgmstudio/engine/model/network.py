@@ -14,6 +14,7 @@ from pgmstudio.engine.model.cpds import CPD, Decision, PotentialTable, Utility
 from pgmstudio.engine.model.cpds.base import check_table_size
 from pgmstudio.engine.model.diagram import Diagram
 from pgmstudio.engine.model.evidence import Evidence, Finding, checked_finding
+from pgmstudio.engine.model.origin import Origin
 from pgmstudio.engine.model.potentials import Potential, Potentials, by_variables, potential_title
 from pgmstudio.engine.model.transitions import Transitions, earlier
 from pgmstudio.engine.model.variable import Variable, several
@@ -77,6 +78,7 @@ class Network:
     #: Of a dynamic network, whose nodes are its first step; and its findings, step by step.
     transitions: Transitions = field(default_factory=dict)
     timeline: tuple[Evidence, ...] = ()
+    origin: Origin | None = field(default=None, compare=False)
 
     @classmethod
     def of(

@@ -1,7 +1,7 @@
 """What the models that are not networks have in common: those of time, of relations, of signals."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import ClassVar
 
 import numpy as np
@@ -11,6 +11,7 @@ from pgmstudio.engine.core.arrays import Floats, frozen
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.model.cpds.base import StateOrigins
 from pgmstudio.engine.model.network import Network
+from pgmstudio.engine.model.origin import Origin
 from pgmstudio.engine.model.problems import Problem
 from pgmstudio.engine.model.problems import problems as network_problems
 from pgmstudio.engine.model.variable import Variable
@@ -20,7 +21,7 @@ class ByValue:
     """A dataclass that is equal to another with the same fields, arrays among them."""
 
     def __eq__(self, other: object) -> bool:
-        names = (field.name for field in fields(self))  # type: ignore[arg-type]
+        names = (own.name for own in fields(self) if own.compare)  # type: ignore[arg-type]
         return type(other) is type(self) and all(
             _same(getattr(self, name), getattr(other, name)) for name in names
         )
@@ -51,6 +52,7 @@ class Standalone(ByValue):
 
     name: str = ""
     description: str = ""
+    origin: Origin | None = field(default=None, compare=False)
 
     @property
     def variables(self) -> list[Variable]:

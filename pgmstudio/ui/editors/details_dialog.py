@@ -16,6 +16,15 @@ class DetailsDialog(Dialog):
         form = QFormLayout()
         form.addRow("Name", self.name)
         form.addRow("Description", self.description)
+        if origin := document.model.origin:
+            options = ", ".join(
+                f"{name} {value}" for name, value in origin.options.items() if value not in ("", [])
+            )
+            record = QPlainTextEdit(
+                f"{origin}\nOptions: {options}", readOnly=True, tabChangesFocus=True
+            )
+            record.setMaximumHeight(100)
+            form.addRow("Origin", record)
         self.set_body(form, width=520)
 
     def commit(self) -> None:

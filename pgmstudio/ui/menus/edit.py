@@ -1,13 +1,15 @@
 """The Edit menu."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import QMimeData
 from PySide6.QtGui import QGuiApplication
 
 from pgmstudio.controller import clipboard, selection_edits
 from pgmstudio.controller.document import Selection
+from pgmstudio.controller.repeating import Repeat, repeat_query
+from pgmstudio.controller.workspace import Item
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.ui.canvas.keyboard import select_next_arc
 from pgmstudio.ui.canvas.scene import Scene
@@ -109,6 +111,11 @@ def _one_name_selected(window: "Window") -> bool:
     )
 
 
+def _copy_command(repeat: Repeat, window: "Window") -> None:
+    QGuiApplication.clipboard().setText(str(repeat))
+    window.page.say(repeat.notice, fleeting=not repeat.unsaved)
+
+
 MENU = Menu(
     "&Edit",
     (
@@ -185,5 +192,20 @@ MENU = Menu(
             canvas_keys=True,
         ),
         Command("find", "&Find a node", _find, "Ctrl+F", "magnify", has_nodes),
+        None,
+        Command(
+            "copy_command",
+            "Copy as co&mmand",
+            lambda w: _copy_command(w.workspace.repeats[cast(Item, w.page.item)], w),
+            "",
+            "console",
+            lambda w: w.page.item in w.workspace.repeats,
+        ),
+        Command(
+            "copy_query",
+            "Copy the &query as a command",
+            lambda w: _copy_command(repeat_query(w.document, w.document.request.options), w),
+            enabled=has_nodes,
+        ),
     ),
 )

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QMenu
 
 from pgmstudio.controller.editable import Editable
+from pgmstudio.controller.goals import SAMPLE_TITLES
 from pgmstudio.controller.workspace import Item
 from pgmstudio.engine import formats
 from pgmstudio.engine.core.bundled import SAMPLES
@@ -24,7 +25,6 @@ from pgmstudio.ui.canvas import export
 from pgmstudio.ui.commands import Command, Menu, always, has_editable, has_nodes
 from pgmstudio.ui.menus.methods import method_command
 from pgmstudio.ui.pages.base import Page
-from pgmstudio.ui.pages.welcome import SAMPLE_TITLES
 from pgmstudio.ui.widgets import literal
 
 if TYPE_CHECKING:

@@ -41,6 +41,9 @@ class DataPage(Page):
         self.columns = ColumnsPanel(item)
         self.columns.picked.connect(self._show_column)
         self.form = OptionsForm(item.options, folds=False)
+        # A table without a file does not show it, but must still own it.
+        self.form.setParent(self)
+        self.form.setVisible(item.source is not None)
         self.form.edited.connect(self._options_edited)
         self.side = QTabWidget(tabBarAutoHide=True)
         self.side.setFixedWidth(350)

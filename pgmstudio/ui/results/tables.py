@@ -56,11 +56,15 @@ class ReadOnlyTable(QTableView):
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
         self.verticalHeader().setResizeContentsPrecision(0)
         self.horizontalHeader().setResizeContentsPrecision(0)
+        self.setItemDelegate(_Bars(self))
         self.cells = cells
         self.show_cells(cells)
 
     def show_cells(self, cells: QAbstractTableModel) -> None:
+        stale = self.findChildren(QItemSelectionModel)
         self.setModel(cells)
+        for selection in stale:
+            selection.deleteLater()
         self.cells = cells
         detach_headers(self)
         advance = self.fontMetrics().horizontalAdvance
@@ -71,7 +75,6 @@ class ReadOnlyTable(QTableView):
             texts += [cells.data(cells.index(row, column)) or "" for row in sample]
             self.setColumnWidth(column, min(max(map(advance, texts), default=0) + 24, 460))
         if isinstance(cells, BlockCells) and cells.block.bars:
-            self.setItemDelegate(_Bars(self))
             for column in cells.block.bars:
                 self.setColumnWidth(column, max(self.columnWidth(column), 130))
             ends_in_text = cells.columnCount() - 1 not in cells.block.bars
@@ -121,7 +124,8 @@ class BlockCells(QAbstractTableModel):
         self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole
     ) -> Any:
         is_title = orientation == Qt.Orientation.Horizontal and role == Role.DisplayRole
-        return self.block.header[section] if is_title else None
+        # Qt asks for the first title even of a table without columns.
+        return self.block.header[section] if is_title and self.block.header else None
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
         cell = self.block.rows[index.row()][index.column()]

@@ -172,3 +172,14 @@ def test_graphs_for_other_programs(tmp_path):
     text = (tmp_path / "m.dot").read_text()
     assert text.count(" -> ") == len(model.edges) and '"a \\"b\\""' in text
     assert text.count("dir=none") == len(model.undirected_edges)
+
+
+def test_xdsl_from_pyagrum_is_read_in_its_own_order(tmp_path):
+    pgm.save(model := sample_model("student"), tmp_path / "m.bifxml")
+    gum.saveBN(gum.loadBN(str(tmp_path / "m.bifxml")), str(tmp_path / "m.xdsl"))
+    ours, theirs = (
+        pgm.compile(own).query({}).posteriors for own in (model, pgm.load(tmp_path / "m.xdsl"))
+    )
+    assert sorted(p for own in theirs.values() for p in own.values()) == pytest.approx(
+        sorted(p for own in ours.values() for p in own.values()), abs=1e-6
+    )

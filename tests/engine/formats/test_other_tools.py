@@ -208,3 +208,21 @@ def test_an_original_that_holds_more_is_not_replaced(write, tmp_path):
     assert path.read_text() == text
     for _ in range(2):
         pgm.save(model, tmp_path / "ours.net")
+
+
+def test_netica_link_names_and_findings(write):
+    text = """bnet N { node X { discrete = FALSE; equation = "p (X|) = NormalDist (X, 1, 1)"; };
+    node Y { discrete = FALSE; inputs = (m); parents = (X); equation = "p(Y|m) = NormalDist(Y, 2*m,
+    1)"; }; node A { states = (lo, hi); levels = (1, 5); probs = (.5, .5); value = 5; };
+    node B { states = (a, b); probs = (.5, .5); evidence = a; likelihood = (.1, .9); };
+    node C { states = (a, b); probs = (.5, .5); evidence = z; }; };"""
+    opened = formats.open_model(write("m.dne", text))
+    assert opened.model.nodes["Y"].cpd.rows.tolist() == [[0, 2, 1]]
+    assert opened.model.evidence == {"A": "hi", "B": "a"} and "findings on C" in opened.notes[-1]
+
+
+def test_a_troubleshooters_dsc_opens(write):
+    text = (DSC % "default : .9, .1;").replace(
+        "belief", "Trouble"
+    ) + "partitions { node A { level 0 } }"
+    assert "sections partitions" in formats.open_model(write("m.dsc", text)).notes[-1]

@@ -155,7 +155,7 @@ class Draft:
                 transitions=transitions,
                 diagram=Diagram(looks, tuple(self.captions)),
             )
-            cases = {name: model.checked_evidence(own) for name, own in self.cases.items()}
+            cases = {name: self._findings(model, own) for name, own in self.cases.items()}
             model = restored(replace(model, evidence=cases.pop("", {}), cases=cases), raw)
         except StudioError as error:
             places = (
@@ -168,6 +168,15 @@ class Draft:
         )
         settings = ["its own tool's settings"] * self.has_settings
         return Opened(model, (*notes, *(f"Not kept: {own}." for own in left)), (*left, *settings))
+
+    def _findings(self, model: Network, findings: dict[str, Any]) -> dict[str, Any]:
+        kept: dict[str, Any] = {}
+        for name, finding in findings.items():
+            try:
+                kept |= model.checked_evidence({name: finding})
+            except StudioError:
+                self.leave("the findings on {}, which could not be read", name)
+        return kept
 
     def _variable(self, own: Listed) -> Variable:
         is_number, bounds = own.kind in ("utility", "continuous"), tuple(own.bounds)

@@ -26,6 +26,7 @@ from pgmstudio.engine.model.network import Network
 from pgmstudio.engine.model.variable import MAX_STATES, Variable
 
 _SYNTAX = Syntax("{}()[]=;,:|", r"//[^\n]*|/\*.*?\*/", r"//|/\*", c_strings=True)
+_OTHER_SECTIONS = ("properties", "service", "partitions", "domain", "distribution", "format")
 _LABEL = re.compile(r"\(([\d,\s]*)\)\s*[:=]")
 #: Its place, its labels or else ``None`` for the default, and its numbers.
 _Row = tuple[int, list[str] | None, list[str]]
@@ -34,9 +35,10 @@ _Row = tuple[int, list[str] | None, list[str]]
 def read(raw: bytes) -> Opened:
     reader = Statements(raw, _SYNTAX)
     scanner, draft, tables = reader.scanner, Draft(reader.scanner.line), []
-    if (token := scanner.next()).text == "belief":
-        token = scanner.next()
-    if token.text != "network":
+    # The first word says what it is for: belief, diagnostic or trouble.
+    if (
+        token := scanner.next()
+    ).text.lower() != "network" and scanner.next().text.lower() != "network":
         raise scanner.unexpected(token, '"belief network"')
     if scanner.peek().kind == "string" or scanner.peek().text not in ("node", "{"):
         draft.name = "" if (name := scanner.next().text) == "unknown" else name
@@ -47,8 +49,9 @@ def read(raw: bytes) -> Opened:
         if mark == "{" and words[0] == "node" and len(words) == 2:
             with draft.at(first.position):
                 _declare(draft, reader.block(words, first.position))
-        elif mark == "{" and words[0] == "properties":
-            draft.has_settings = bool(reader.block(words, first.position).fields)
+        elif mark == "{" and words[0] in _OTHER_SECTIONS:
+            reader.skip_block()
+            draft.leave("the sections {}", words[0])
         elif mark in "{;" and words[0] == "probability" and words[1:]:
             rows = _rows(reader, draft, words[1]) if mark == "{" else []
             tables.append((first.position, [own for own in words[1:] if own != "|"], rows))

@@ -23,9 +23,11 @@ from pgmstudio.engine.formats.tools.draft import (
 )
 from pgmstudio.engine.formats.tools.elements import Element, read_xml
 from pgmstudio.engine.formats.tools.equations import linear_rows
+from pgmstudio.engine.formats.tools.names import one_line
 from pgmstudio.engine.formats.tools.statements import numbers
 from pgmstudio.engine.model.cpds import CPD, DeterministicCPD, NoisyMaxCPD
 from pgmstudio.engine.model.diagram import Note
+from pgmstudio.engine.model.edits import free_name
 from pgmstudio.engine.model.edits.looks import checked_point
 from pgmstudio.engine.model.variable import Role, Variable, interval_labels
 
@@ -64,15 +66,49 @@ def read(raw: bytes) -> Opened:
             draft, root.first("dynamic"), {own.get("id"): own.get("dynamic") for own in elements}
         )
     for case in root.first("cases").all("case"):
-        found = {
-            own.get("node"): own.get("state") or own.get("value") for own in case.all("evidence")
-        }
-        draft.cases[case.get("name") or f"Case {len(draft.cases) + 1}"] = found
+        _case(draft, case)
+    if genie.get("app").startswith("aGrUM"):
+        _undo_agrums_order(draft, elements, genie.get("app"))
     for own in root.children:
         if own.tag not in ("nodes", "dynamic", "extensions", "cases", "properties"):
             draft.leave("the sections {}", own.tag)
     _draw(draft, genie)
     return draft.finish(raw)
+
+
+def _case(draft: Draft, case: Element) -> None:
+    name, findings = (
+        free_name(draft.cases, one_line(case.get("name")) or "Case"),
+        case.all("evidence"),
+    )
+    if any(own.attributes.keys() - {"node", "state", "value"} for own in findings):
+        draft.leave("the cases {}, which have more than plain findings", name)
+        return
+    draft.cases[name] = {own.get("node"): own.get("state") or own.get("value") for own in findings}
+    if len(case.children) > len(findings) or case.attributes.keys() - {"name"}:
+        draft.leave("the comments and categories of the cases {}", name)
+
+
+def _undo_agrums_order(draft: Draft, elements: list[Element], writer: str) -> None:
+    """aGrUM, up to 3.3 at least, writes a table with its first parent changing fastest."""
+
+    def reordered(flat: Floats, variable: Variable, parents: list[Variable]) -> Floats:
+        shape = [*(len(own.states) for own in reversed(parents)), len(variable.states)]
+        table = sized(flat, math.prod(shape), variable.name).reshape(shape)
+        return table.transpose([*range(len(parents))[::-1], len(parents)]).ravel()
+
+    is_known = [*map(float, re.findall("[0-9]+", writer)[:2])] <= [3, 3]
+    for element in (own for own in elements if own.tag == "cpt" and own.words("parents")[1:]):
+        if is_known:
+            draft.nodes[element.get("id")].make = partial(
+                reordered, numbers(element.words("probabilities"))
+            )
+        text = (
+            "were read in aGrUM's order of rows, not GeNIe's"
+            if is_known
+            else "may have their rows in aGrUM's old order: check them"
+        )
+        draft.note(f"The tables of {{}} {text}.", element.get("id"))
 
 
 def _properties(element: Element) -> list[str]:
@@ -97,6 +133,8 @@ def _node(draft: Draft, element: Element) -> Listed:
     limits = (element.first("definition").get(side) for side in ("lower", "upper"))
     if any(own and "inf" not in own for own in limits):
         draft.leave("the range of {}", name)
+    if element.get("mandatory") or any(own.get("default") for own in states):
+        draft.leave("the default and mandatory observations of {}", name)
     if any(own.get("label") for own in states):
         draft.leave("the titles of the states of {}", name)
     parents, make = element.words("parents"), _maker(draft, element)
@@ -231,6 +269,8 @@ def _draw(draft: Draft, genie: Element) -> None:
     top = 0.0
     for page in (genie, *(own for own in genie.below() if own.tag == "submodel")):
         bottom = top
+        for own in page.all("arccomment"):
+            draft.leave("the comments on the arcs into {}", own.get("child"))
         if page is not genie:
             draft.leave("the submodels {}, whose nodes are on the one canvas", page.get("id"))
         for element in page.all("node", "textbox"):
@@ -248,6 +288,8 @@ def _draw(draft: Draft, genie: Element) -> None:
                     element.first("comment").text,
                 )
                 node.position = ((left + right) / 2, top + (up + down) / 2) if box else None
+                for own in element.all("state", "question", "link"):
+                    draft.leave(f"the {own.tag} documentation of {{}}", node.name)
                 colour = element.first("interior").get("color").lower()
                 if re.fullmatch("[0-9a-f]{6}", colour) and colour != PLAIN_COLOUR:
                     node.colour = f"#{colour}"

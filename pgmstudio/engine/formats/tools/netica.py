@@ -2,6 +2,7 @@
 
 import math
 import re
+from dataclasses import replace
 from functools import partial
 from itertools import zip_longest
 from typing import Any
@@ -23,6 +24,7 @@ from pgmstudio.engine.formats.tools.draft import (
     Maker,
     Unsupported,
     given,
+    sized,
     unsupported,
 )
 from pgmstudio.engine.formats.tools.equations import linear_rows
@@ -95,7 +97,7 @@ def _declare(draft: Draft, name: str, block: Block) -> None:
         draft.captions.append(Note(text, checked_point(centre or (0, 0))))
         draft.note("Netica's constants are notes on the canvas: {}.", name)
         return
-    if kind not in ("NATURE", "DECISION", "UTILITY", "ASSUME"):
+    if kind not in ("NATURE", "DECISION", "UTILITY", "ASSUME", "DISCONNECTED"):
         raise StudioError(f"{name} has the kind {quoted(kind)}, which cannot be read.")
     levels, is_number = (
         numbers(block.items("levels")).tolist(),
@@ -123,7 +125,10 @@ def _declare(draft: Draft, name: str, block: Block) -> None:
     if any(own.fields for own in block.inner("user")):
         draft.leave("the user fields of {}", name)
     _delay(draft, node, numbers(block.items("delays")).tolist())
-    if node.kind != "utility" and (finding := _finding(block, states, is_number)) is not None:
+    if (
+        node.kind != "utility"
+        and (finding := _finding(block, states, levels, is_number)) is not None
+    ):
         draft.cases.setdefault("", {})[name] = finding
 
 
@@ -139,14 +144,25 @@ def _states(block: Block, levels: list[float], is_number: bool) -> list[str]:
     return labels if len(set(filter(None, labels))) == count else list(map(str, range(count)))
 
 
-def _finding(block: Block, states: list[str], is_number: bool) -> Any:
+def _finding(block: Block, states: list[str], levels: list[float], is_number: bool) -> Any:
+    text, value = block.text("evidence"), block.text("value")
+    if text.startswith("#"):
+        return states[_numbered(text, len(states))]
+    if not text and not is_number and NUMBER.fullmatch(value):
+        return dict(zip(levels, states, strict=False)).get(float(value), value)
+    if (text := text or value) and not text.startswith("@"):
+        return text
     if weights := block.items("likelihood"):
-        if len(weights) != len(states):
-            raise StudioError("a likelihood needs a number for each state.")
-        return Likelihood(dict(zip(states, numbers(weights).tolist(), strict=True)))
-    if (text := block.text("evidence") or block.text("value") * is_number).startswith("@"):
-        return None
-    return states[_numbered(text, len(states))] if text.startswith("#") else text or None
+        return Likelihood(
+            dict(
+                zip(
+                    states,
+                    sized(numbers(weights), len(states), "a likelihood").tolist(),
+                    strict=True,
+                )
+            )
+        )
+    return None
 
 
 def _numbered(text: str, count: int) -> int:
@@ -166,7 +182,7 @@ def _maker(draft: Draft, node: Listed, block: Block, levels: list[float]) -> Mak
             draft.leave("the saved policy of {}", node.name)
         return None
     if node.kind == "continuous" and (equation or outcomes):
-        return partial(_normal, equation)
+        return partial(_normal, equation, block.items("inputs"))
     if not (probabilities or outcomes):
         return (
             unsupported("is an equation that Netica did not save as numbers") if equation else None
@@ -177,17 +193,22 @@ def _maker(draft: Draft, node: Listed, block: Block, levels: list[float]) -> Mak
     if node.kind == "utility":
         return given(numbers(outcomes))
     return (
-        partial(_probabilities, probabilities)
+        partial(_probabilities, draft, probabilities)
         if probabilities
         else partial(_function, outcomes, levels)
     )
 
 
-def _probabilities(items: list[str], variable: Variable, parents: list[Variable]) -> Floats:
+def _probabilities(
+    draft: Draft, items: list[str], variable: Variable, parents: list[Variable]
+) -> Floats:
     found, count = numbers(items), math.prod(len(own.states) for own in parents)
     if len(found) != count * (len(variable.states) - 1):
         return found
-    # Old files leave out the last of each row.
+    draft.note(
+        "The rows of {} lack their last number, as in old files; it is what is left of 1.",
+        variable.name,
+    )
     rows = found.reshape(count, -1).clip(-1e300, 1e300)
     return np.column_stack([rows, (1 - rows.sum(axis=1)).round(15).clip(0)]).ravel()
 
@@ -221,8 +242,13 @@ def _function(
     )
 
 
-def _normal(equation: str, variable: Variable, parents: list[Variable]) -> Floats:
+def _normal(
+    equation: str, inputs: list[str], variable: Variable, parents: list[Variable]
+) -> Floats:
     """``p (X | A) = NormalDist (X, mean, deviation)``"""
+    # An equation calls a parent by the name of its link, if that has one.
+    links = zip_longest(parents, inputs[: len(parents)])
+    parents = [replace(own, name=one_line(link or "") or own.name) for own, link in links]
     density = re.fullmatch(
         rf"NormalDist\s*\(\s*{re.escape(variable.name)}\s*,(.*)",
         equation.partition("=")[2].strip(),

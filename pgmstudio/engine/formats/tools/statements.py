@@ -93,6 +93,13 @@ class Statements:
             before = token.kind
         return items
 
+    def skip_block(self) -> None:
+        depth = 1
+        while depth:
+            if (token := self.scanner.next()).kind == "end":
+                raise self.scanner.unexpected(token, '"}"')
+            depth += (token.kind == "{") - (token.kind == "}")
+
     def _check_depth(self, depth: int, token: Token) -> None:
         if depth > MAX_NESTING:
             raise self.scanner.error(
@@ -131,6 +138,11 @@ class Statements:
             if mark == "{":
                 self._check_depth(depth, first)
                 found.blocks.append(self.block(words, first.position, depth + 1))
+            elif words[1:] and words[0] in ("instance", "temporal"):
+                cause = (
+                    f"{' '.join(words)} is an instance or a temporal clone. Save the network flat."
+                )
+                raise self.scanner.error(cause, first.position)
             elif mark == ";":
                 raise self.scanner.error(
                     f'expected "=" after {quoted(words[0], 40)}.', first.position

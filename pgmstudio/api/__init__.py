@@ -1,0 +1,198 @@
+"""The Python interface, used as ``import pgmstudio as pgm``. Imports no Qt."""
+
+from pgmstudio.api._learning import (
+    classify,
+    cluster,
+    evaluate,
+    fit,
+    impute,
+    judge,
+    learn_structure,
+    predict,
+    rank_by_surprise,
+    recommend,
+    score,
+    suggest,
+    telling_features,
+    validate,
+)
+from pgmstudio.api._linked import (
+    bicluster,
+    collective,
+    ground,
+    learn_relational,
+    modules,
+    motifs,
+    schema,
+)
+from pgmstudio.api._models import (
+    compare_cases,
+    compare_networks,
+    compile,
+    load,
+    read_evidence,
+    read_table,
+    sample,
+    save,
+    template,
+    write_evidence,
+)
+from pgmstudio.api._series import (
+    classify_sequences,
+    learn_dynamic,
+    learn_hmm,
+    learn_state_space,
+    network,
+    track,
+    view,
+)
+from pgmstudio.engine.analysis.conversion import decomposition, moralise, to_bayesian, triangulate
+from pgmstudio.engine.analysis.pictures import picture
+from pgmstudio.engine.connectivity.glasso import condition, precision_matrix
+from pgmstudio.engine.connectivity.graphs import Connectivity
+from pgmstudio.engine.connectivity.inferring import edge_curves
+from pgmstudio.engine.core.bundled import SAMPLES
+from pgmstudio.engine.core.errors import (
+    Cancelled,
+    FileError,
+    StudioError,
+    StudioWarning,
+    TooLargeError,
+    UnknownNameError,
+)
+from pgmstudio.engine.core.monitor import Monitor
+from pgmstudio.engine.data.table import Table
+from pgmstudio.engine.data.writer import write_table
+from pgmstudio.engine.inference.answer import Answer, Explanations, ImpossibleEvidenceError, Joint
+from pgmstudio.engine.inference.compiled import CompiledModel
+from pgmstudio.engine.learning.classifying.cases import CaseReader
+from pgmstudio.engine.learning.mixtures.suggesting import Adviser
+from pgmstudio.engine.model import edits
+from pgmstudio.engine.model.chains import CycleError
+from pgmstudio.engine.model.cpds import (
+    DeterministicCPD,
+    GaussianCPD,
+    NoisyMaxCPD,
+    SoftmaxCPD,
+    TableCPD,
+    TreeCPD,
+)
+from pgmstudio.engine.model.cpds.tree import Split
+from pgmstudio.engine.model.evidence import Do, Likelihood, Not
+from pgmstudio.engine.model.network import (
+    BayesianNetwork,
+    ChainGraph,
+    DynamicNetwork,
+    InfluenceDiagram,
+    MarkovNetwork,
+    Network,
+)
+from pgmstudio.engine.model.standalone import problems
+from pgmstudio.engine.model.templates import segmentation
+from pgmstudio.engine.model.variable import Variable, continuous_variable, interval_variable
+from pgmstudio.engine.relational import edits as relations
+from pgmstudio.engine.relational.model import RelationalModel
+from pgmstudio.engine.temporal.dynamic.unrolling import unroll
+from pgmstudio.engine.temporal.hidden.model import HiddenMarkovModel, hidden_markov
+from pgmstudio.engine.temporal.linear.model import StateSpaceModel, state_space
+from pgmstudio.engine.temporal.tracks import Track
+from pgmstudio.methods import analysis
+
+__all__ = [
+    "SAMPLES",
+    "Adviser",
+    "Answer",
+    "BayesianNetwork",
+    "Cancelled",
+    "CaseReader",
+    "ChainGraph",
+    "CompiledModel",
+    "Connectivity",
+    "CycleError",
+    "DeterministicCPD",
+    "Do",
+    "DynamicNetwork",
+    "Explanations",
+    "FileError",
+    "GaussianCPD",
+    "HiddenMarkovModel",
+    "ImpossibleEvidenceError",
+    "InfluenceDiagram",
+    "Joint",
+    "Likelihood",
+    "MarkovNetwork",
+    "Monitor",
+    "Network",
+    "NoisyMaxCPD",
+    "Not",
+    "RelationalModel",
+    "SoftmaxCPD",
+    "Split",
+    "StateSpaceModel",
+    "StudioError",
+    "StudioWarning",
+    "Table",
+    "TableCPD",
+    "TooLargeError",
+    "Track",
+    "TreeCPD",
+    "UnknownNameError",
+    "Variable",
+    "analysis",
+    "bicluster",
+    "classify",
+    "classify_sequences",
+    "cluster",
+    "collective",
+    "compare_cases",
+    "compare_networks",
+    "compile",
+    "condition",
+    "continuous_variable",
+    "decomposition",
+    "edge_curves",
+    "edits",
+    "evaluate",
+    "fit",
+    "ground",
+    "hidden_markov",
+    "impute",
+    "interval_variable",
+    "judge",
+    "learn_dynamic",
+    "learn_hmm",
+    "learn_relational",
+    "learn_state_space",
+    "learn_structure",
+    "load",
+    "modules",
+    "moralise",
+    "motifs",
+    "network",
+    "picture",
+    "precision_matrix",
+    "predict",
+    "problems",
+    "rank_by_surprise",
+    "read_evidence",
+    "read_table",
+    "recommend",
+    "relations",
+    "sample",
+    "save",
+    "schema",
+    "score",
+    "segmentation",
+    "state_space",
+    "suggest",
+    "telling_features",
+    "template",
+    "to_bayesian",
+    "track",
+    "triangulate",
+    "unroll",
+    "validate",
+    "view",
+    "write_evidence",
+    "write_table",
+]

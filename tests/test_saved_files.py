@@ -1,0 +1,35 @@
+"""A file of each kind, as each format version saved it. Never change or remove one of them."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import pgmstudio as pgm
+from pgmstudio.engine.formats.json_format import _KINDS, VERSION
+
+SAVED = Path(__file__).parent / "saved"
+
+
+def holds(whole, part):
+    """A later version may add keys, but may not lose or change a value."""
+    if isinstance(part, dict):
+        return all(key in whole and holds(whole[key], value) for key, value in part.items())
+    if isinstance(part, list):
+        return len(whole) == len(part) and all(map(holds, whole, part))
+    return whole == part
+
+
+def test_the_present_version_has_a_file_of_each_kind():
+    assert {path.stem for path in (SAVED / str(VERSION)).iterdir()} == _KINDS.keys()
+
+
+@pytest.mark.parametrize(
+    "path", sorted(SAVED.glob("*/*.json")), ids=lambda path: f"{path.parent.name}/{path.stem}"
+)
+def test_a_saved_file_opens_whole(path, tmp_path):
+    model = pgm.load(path)
+    assert model.kind == path.stem and not pgm.problems(model)
+    pgm.save(model, tmp_path / "again.json")
+    again, before = (json.loads(own.read_bytes()) for own in (tmp_path / "again.json", path))
+    assert holds(again, before | {"version": VERSION})
