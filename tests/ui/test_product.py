@@ -80,6 +80,8 @@ def test_a_copied_query_carries_every_kind_of_finding(studio, capsys):
 
 
 def test_a_random_user_breaks_nothing(studio):
+    # The timeline's plot is made once, and then stays.
+    studio.open(pgm.SAMPLES / "machine.json")
     studio.stop_replying()
     driver, left = Driver(studio.window, 0), []
     for _ in range(2):
