@@ -1,6 +1,7 @@
 """Long jobs: run one after another, each with progress and a way to cancel."""
 
 import time
+import traceback
 from collections.abc import Callable
 from enum import Enum
 from typing import Any
@@ -100,6 +101,8 @@ class Job(QObject):
         deliver(result)
 
     def _failed(self, error: Exception) -> None:
+        if not isinstance(error, StudioError):
+            traceback.print_exception(error)
         self._end(JobState.FAILED, explain(error))
 
     def _end(self, state: JobState, message: str) -> None:

@@ -86,3 +86,11 @@ def test_a_tornado_and_a_report(studio, tmp_path):
     assert "LungCancer" in (tmp_path / "asia.html").read_text("utf-8")
     run_method(studio, "sensitivity", "Show", target="LungCancer")
     assert not studio.window.page.findChild(Tornado).grab().isNull()
+
+
+def test_the_equivalence_class_leaves_hidden_variables_out(studio):
+    studio.open(pgm.SAMPLES / "burglary.json")
+    studio.document.edit("Hide", pgm.edits.set_hidden, ["Calls"], True)
+    studio.window.commands.run("structure")
+    studio.settle()
+    assert len(studio.window.page.views.widget(2).view.scene.arcs) == 2

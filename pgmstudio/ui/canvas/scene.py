@@ -74,6 +74,8 @@ class Scene:
         self.drawn = model = drawn(model)
         self.names = list(model.nodes)
         self.index = {name: position for position, name in enumerate(self.names)}
+        if marks is not None:
+            marks = {arc: own for arc, own in marks.items() if self.index.keys() >= set(arc)}
         places = [model.diagram.look(name).position or (0.0, 0.0) for name in self.names]
         #: Shape (nodes, 2).
         self.centres = np.array(places, np.float64).reshape(-1, 2)
