@@ -74,5 +74,6 @@ def test_the_gene_jobs_are_saved_and_reported_again(command, tmp_path):
             name, *(tmp_path / f"{own}.csv" for own in inputs), "-o", tmp_path / "m.json"
         )
         assert found[key]
-        assert command.json("info", tmp_path / "m.json") == found
+        again = command.json("info", tmp_path / "m.json")
+        assert again.pop("origin")["command"] == name and again == found
         assert command("info", tmp_path / "m.json").out

@@ -6,13 +6,14 @@ import shlex
 
 import pytest
 from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QWidget
 
 import pgmstudio as pgm
 from pgmstudio.__main__ import main
 from pgmstudio.controller.goals import GOALS
 from pgmstudio.methods.catalogue import METHODS
 from tests.support.endurance import Driver
-from tests.support.qt import press_button
+from tests.support.qt import PATIENCE, press_button
 
 
 @pytest.mark.parametrize("goal", GOALS, ids=lambda goal: goal.title)
@@ -82,12 +83,14 @@ def test_a_copied_query_carries_every_kind_of_finding(studio, capsys):
 def test_a_random_user_breaks_nothing(studio):
     # The timeline's plot is made once, and then stays.
     studio.open(pgm.SAMPLES / "machine.json")
+    studio.qtbot.waitUntil(lambda: not studio.docks.timeline.live.asker.busy, timeout=PATIENCE)
     studio.stop_replying()
     driver, left = Driver(studio.window, 0), []
     for _ in range(2):
         for _ in range(200):
             driver.step()
-        left.append(driver.clear())
+        # The list of past jobs fills up to a fixed length.
+        left.append(driver.clear() - len(studio.docks.jobs.findChildren(QWidget)))
     driver.stop()
     assert not driver.faults and driver.done["compared"] and len(driver.kinds) >= 4
     assert left[1] <= left[0] + 30

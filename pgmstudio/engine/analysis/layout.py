@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -62,7 +63,15 @@ def spread_out(model: Network) -> Network:
         return model
     if needed.max() > 8:
         return edits.move(model, layered(model))
-    spread = np.round(centres * needed.max() * 1.15)
+    scale = float(needed.max()) * 1.15
+    spread = np.round(centres * scale)
+    model = edits.set_notes(
+        model,
+        [
+            replace(own, position=(own.position[0] * scale, own.position[1] * scale))
+            for own in model.diagram.notes
+        ],
+    )
     return edits.move(model, dict(zip(model.nodes, map(tuple, spread.tolist()), strict=True)))
 
 

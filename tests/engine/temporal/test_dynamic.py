@@ -82,11 +82,11 @@ def test_tables_are_fitted(blanks):
     assert np.allclose(fitted.nodes["A"].cpd.table(), model.nodes["A"].cpd.table(), atol=0.03)
 
 
-def test_only_json_holds_a_dynamic_network(tmp_path):
+def test_bif_cannot_hold_a_dynamic_network(tmp_path):
     model = random_dynamic(3)
     pgm.save(model, tmp_path / "m.json")
     assert pgm.load(tmp_path / "m.json") == model
-    with pytest.raises(pgm.StudioError, match="Only a JSON file"):
+    with pytest.raises(pgm.StudioError, match="Only a JSON or XDSL file"):
         pgm.save(model, tmp_path / "m.bif")
 
 

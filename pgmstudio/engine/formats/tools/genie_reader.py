@@ -41,7 +41,7 @@ _KINDS: dict[str, Kind] = {
 }
 _READ = {"state", "parents", "probabilities", "resultingstates", "strengths", "parameters"}
 _READ |= {"utilities", "weights", "definition", "intervals", "property"}
-_BAND_GAP = 120
+_PAGE_GAP = 60
 
 
 def read(raw: bytes) -> Opened:
@@ -265,10 +265,13 @@ def _same_as_before(variable: Variable, parents: list[Variable]) -> Floats:
 
 
 def _draw(draft: Draft, genie: Element) -> None:
-    """A submodel has a page of its own, which is put below the others."""
-    top = 0.0
-    for page in (genie, *(own for own in genie.below() if own.tag == "submodel")):
-        bottom = top
+    """A submodel has a page of its own. The pages are laid out in a grid."""
+    pages = [genie, *(own for own in genie.below() if own.tag == "submodel")]
+    across, side, top, bottom = math.ceil(math.sqrt(len(pages))), 0.0, 0.0, 0.0
+    for at, page in enumerate(pages):
+        if at and not at % across:
+            side, top = 0.0, bottom + _PAGE_GAP
+        origin = np.array([side, top] * 2)
         for own in page.all("arccomment"):
             draft.leave("the comments on the arcs into {}", own.get("child"))
         if page is not genie:
@@ -276,21 +279,22 @@ def _draw(draft: Draft, genie: Element) -> None:
         for element in page.all("node", "textbox"):
             with draft.at(element.line):
                 box = element.words("position")
-                left, up, right, down = sized(numbers(box or "0000"), 4, "a position").tolist()
-                bottom = max(bottom, top + down)
+                left, up, right, down = (
+                    sized(numbers(box or "0000"), 4, "a position").clip(-1e100, 1e100) + origin
+                ).tolist()
+                side, bottom = max(side, right + _PAGE_GAP), max(bottom, down)
                 if element.tag == "textbox":
                     draft.captions.append(
-                        Note(element.first("caption").text, checked_point((left, top + up)))
+                        Note(element.first("caption").text, checked_point((left, up)))
                     )
             if element.tag == "node" and (node := draft.nodes.get(element.get("id"))):
                 node.title, node.description = (
                     element.first("name").text,
                     element.first("comment").text,
                 )
-                node.position = ((left + right) / 2, top + (up + down) / 2) if box else None
+                node.position = ((left + right) / 2, (up + down) / 2) if box else None
                 for own in element.all("state", "question", "link"):
                     draft.leave(f"the {own.tag} documentation of {{}}", node.name)
                 colour = element.first("interior").get("color").lower()
                 if re.fullmatch("[0-9a-f]{6}", colour) and colour != PLAIN_COLOUR:
                     node.colour = f"#{colour}"
-        top = bottom + _BAND_GAP
