@@ -9,14 +9,9 @@ import pytest
 from PySide6.QtCore import QEvent, QPoint, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
-    QAbstractButton,
-    QAbstractScrollArea,
-    QAbstractSlider,
     QApplication,
     QComboBox,
     QMessageBox,
-    QTabBar,
-    QWidget,
 )
 
 import pgmstudio as pgm
@@ -136,24 +131,13 @@ class Driver:
 
     def poke(self):
         """Click somewhere in the tab or a panel, and perhaps type a number there."""
-        kinds = QAbstractButton | QAbstractScrollArea | QAbstractSlider | QTabBar
-        widgets = [
-            own
-            for own in self.window.findChildren(QWidget)
-            if (isinstance(own, kinds) or type(own).__module__.startswith("pgmstudio"))
-            and own.isVisible()
-            and own.isEnabled()
-            and not own.visibleRegion().isEmpty()
-            and not self.window.toolbar.isAncestorOf(own)
-        ]
-        target = (
-            self.window.canvas
-            if self.window.model_page and self.rng.random() < 0.4
-            else self.pick(widgets)
-        )
-        target = target.viewport() if isinstance(target, QAbstractScrollArea) else target
-        spot = QPoint(*(int(self.rng.integers(max(size, 1))) for size in target.size().toTuple()))
-        QTest.mouseClick(target, Qt.MouseButton.LeftButton, pos=spot)
+        top = self.window.toolbar.geometry().bottom() + 1
+        spot = QPoint(*self.rng.integers((0, top), self.window.size().toTuple()).tolist())
+        # By place, since listing all the children would keep a wrapper alive for each.
+        if target := self.window.childAt(spot):
+            QTest.mouseClick(
+                target, Qt.MouseButton.LeftButton, pos=target.mapFrom(self.window, spot)
+            )
         for key in self.pick(["", "", "0.5\r", "2\r", "-1\r", "x\r"]):
             if focus := self.window.focusWidget():
                 QTest.keyClick(focus, Qt.Key.Key_Return if key == "\r" else key)
