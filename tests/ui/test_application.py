@@ -196,3 +196,11 @@ def test_saving_over_another_tools_file_asks_first(studio, write):
     studio.expect_choice("Cancel", mentioning="removes the experience")
     studio.window.commands.run("save")
     assert path.read_text() == text
+
+
+def test_a_format_that_refuses_the_model_keeps_its_tab_open(studio, write):
+    studio.open(write("m.bif", "variable A { type discrete [2] { a, b }; }"))
+    studio.document.edit("Change", pgm.edits.set_continuous, "A")
+    studio.expect_choice("Save")
+    studio.window.close_item(studio.document)
+    assert studio.message.startswith("Not saved. BIF cannot hold") and studio.document.modified

@@ -55,6 +55,14 @@ def open_file(window: "Window", tables_only: bool = False) -> None:
 
 def save(window: "Window", document: Editable, choose_name: bool = False) -> bool:
     """Returns whether the document was written."""
+    try:
+        return _save(window, document, choose_name)
+    except StudioError as error:
+        window.page.say(f"Not saved. {error}", "error")
+        return False
+
+
+def _save(window: "Window", document: Editable, choose_name: bool) -> bool:
     path = None if choose_name else document.path
     if path and path.exists() and document.changed_on_disk:
         choices = ["Save as…", "Overwrite"]
@@ -88,11 +96,7 @@ def save(window: "Window", document: Editable, choose_name: bool = False) -> boo
         if choice == choices[1]:
             break
         path = None
-    try:
-        window.workspace.save(document, path)
-    except StudioError as error:
-        window.page.say(f"Not saved. {error}", "error")
-        return False
+    window.workspace.save(document, path)
     return True
 
 
