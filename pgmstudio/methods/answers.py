@@ -84,6 +84,12 @@ def log_z_text(answer: Answer) -> str:
     return f"{subject} {sign} {round(answer.log_z, digits) + 0.0:,.{digits}f}"
 
 
+def option_table(values: Mapping[str, Mapping[str, float]]) -> TableBlock:
+    rows = [(name, *pair) for name, own in values.items() for pair in own.items()]
+    header = ("Decision", "Option, taken whatever is seen", "Expected utility")
+    return TableBlock("Options", header, rows, bars=[2])
+
+
 def utility_text(answer: Answer) -> str:
     if answer.expected_utility is None:
         return ""
@@ -117,9 +123,8 @@ def describe_answer(answer: Answer) -> Result:
         "unanswered": answer.unanswered,
     }
     if answer.expected_utility is not None:
-        rows = [(name, *pair) for name, own in answer.option_values.items() for pair in own.items()]
-        header = ("Decision", "Option, taken whatever is seen", "Expected utility")
-        blocks += [TableBlock("Options", header, rows)] * bool(rows)
+        options = option_table(answer.option_values)
+        blocks += [options] * bool(options.rows)
         blocks.append(NoteBlock(utility_text(answer)))
         summary |= {"expected_utility": answer.expected_utility, "options": answer.option_values}
     return Result([*blocks, *warnings(gaps)], summary)

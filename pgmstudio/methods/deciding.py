@@ -11,6 +11,7 @@ from pgmstudio.engine.core.numbers import typed_number
 from pgmstudio.engine.core.options import Groups, Options, option
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.network import Network
+from pgmstudio.methods.answers import option_table
 from pgmstudio.methods.method import Method
 from pgmstudio.methods.queries import with_evidence
 from pgmstudio.methods.results import Block, NoteBlock, Result, TableBlock, approximate, warnings
@@ -93,9 +94,7 @@ def describe_advice(model: Network, found: Advice) -> Result:
         ]
         header = (*found.policies[name].given, "Best", *(f"Utility of {own}" for own in options))
         blocks.append(TableBlock(f"Policy for {name}", header, rows))
-    taken = [(name, *pair) for name, own in found.options.items() for pair in own.items()]
-    header = ("Decision", "Option, taken whatever is seen", "Expected utility")
-    blocks.append(TableBlock("Options", header, taken, bars=[2]))
+    blocks.append(option_table(found.options))
     values = [
         (name, *pair)
         for name, own in found.information_values.items()
