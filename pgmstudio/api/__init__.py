@@ -7,7 +7,7 @@ found in the catalogue when it is first used.
 
 from typing import TYPE_CHECKING, Any
 
-from pgmstudio.api import analysis
+from pgmstudio.api import analysis, causal
 from pgmstudio.api._connectivity import network, node_table, view
 from pgmstudio.api._functions import declared_functions, find_function
 from pgmstudio.api._genes import bicluster, modules, motifs
@@ -165,6 +165,7 @@ __all__ = [
     "accept_arcs",
     "analysis",
     "bicluster",
+    "causal",
     "classify",
     "classify_sequences",
     "cluster",

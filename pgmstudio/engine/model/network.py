@@ -8,7 +8,9 @@ from typing import Any, ClassVar, Self, TypeGuard, cast
 
 from pgmstudio.engine.core.errors import StudioError, unknown_name
 from pgmstudio.engine.core.formatting import counted, listing
+from pgmstudio.engine.model.bare_graph import blank_nodes, is_blank, parents_from_arcs
 from pgmstudio.engine.model.base import Model, Problem
+from pgmstudio.engine.model.causality import Causality
 from pgmstudio.engine.model.cpds import PotentialTable
 from pgmstudio.engine.model.cpds.base import check_table_size
 from pgmstudio.engine.model.diagram import Diagram
@@ -85,6 +87,8 @@ class Network(Model):
     is_ground: bool = False
     #: The named numbers that equations may use.
     constants: Mapping[str, float] = field(default_factory=dict)
+    #: The marked treatment and outcome, the unobserved variables and the two-headed arcs.
+    causality: Causality = field(default_factory=Causality)
 
     @classmethod
     def of(
@@ -342,6 +346,11 @@ class Network(Model):
         return any(node.variable.continuous for node in self.nodes.values())
 
     @cached_property
+    def is_bare(self) -> bool:
+        """Whether it is only a graph, in which no table has been filled in or fitted."""
+        return not self.potentials and all(map(is_blank, self.nodes.values()))
+
+    @cached_property
     def children(self) -> Links:
         """The names of each node's children."""
         children: dict[str, list[str]] = {name: [] for name in self.nodes}
@@ -388,11 +397,25 @@ class Network(Model):
 
 
 class BayesianNetwork(Network):
-    """A :class:`Network` of arcs, whose joint is the product of the nodes' distributions."""
+    """A :class:`Network` of arcs, whose joint is the product of the nodes' distributions.
+
+    ``BayesianNetwork([("Z", "T"), ("Z", "Y"), ("T", "Y")])`` is a bare graph with these arcs. Its
+    variables are yes or no, and its tables uniform, until they are edited or fitted.
+    """
 
     kind = "bayesian-network"
     title = "Bayesian network"
     allows_continuous = True
+
+    def __init__(
+        self, nodes: Mapping[str, Node] | Iterable[Sequence[str]] = (), **details: Any
+    ) -> None:
+        if isinstance(nodes, Mapping) and all(isinstance(node, Node) for node in nodes.values()):
+            super().__init__(nodes, **details)
+        else:
+            bare = blank_nodes(parents_from_arcs(nodes))
+            super().__init__({node.variable.name: node for node in bare}, **details)
+            _ = self.components  # This raises if there is a cycle.
 
 
 class MarkovNetwork(Network):

@@ -30,7 +30,9 @@ from pgmstudio.engine.formats.native.cpds import (
 )
 from pgmstudio.engine.inference.options import QueryOptions
 from pgmstudio.engine.model import edits
+from pgmstudio.engine.model.causality import Causality, CausalRole, Ends, Mark, Pair
 from pgmstudio.engine.model.diagram import ArcMark, Diagram, Effect, Look, Note, View
+from pgmstudio.engine.model.edits.causality import set_causality
 from pgmstudio.engine.model.edits.diagram import COLOUR_PATTERN
 from pgmstudio.engine.model.evidence import Between, Do, Evidence, Finding, Likelihood, Not
 from pgmstudio.engine.model.graph import CycleError
@@ -121,6 +123,14 @@ class _Arc(StrictStruct):
         return ArcMark("undecided" if self.undecided else "", self.confidence, effect)
 
 
+class _Marks(StrictStruct):
+    start: str = msgspec.field(name="from")
+    end: str = msgspec.field(name="to")
+    from_mark: Mark
+    to_mark: Mark
+    confidence: Annotated[float, Meta(ge=0, le=1)] | None = None
+
+
 class Stored(StoredModel, kw_only=True):
     """The keys of a network's file, in the order in which they are written."""
 
@@ -132,6 +142,9 @@ class Stored(StoredModel, kw_only=True):
     view: View = "graph"
     pixels: tuple[tuple[str, ...], ...] = ()
     learned_arcs: list[_Arc] = []
+    causal_roles: dict[str, CausalRole] = {}
+    hidden_causes: tuple[Pair, ...] = ()
+    marks: list[_Marks] = []
     notes: list[_Note] = []
     ground: bool = False
     evidence: _Evidence = {}
@@ -156,6 +169,9 @@ def store(model: Network) -> Stored:
         learned_arcs=[
             _Arc.of(parent, child, mark) for (parent, child), mark in sorted(diagram.arcs.items())
         ],
+        causal_roles=dict(model.causality.roles),
+        hidden_causes=model.causality.hidden_causes,
+        marks=[_Marks(*pair, *astuple(ends)) for pair, ends in model.causality.marks.items()],
         notes=[_Note(note.text, note.position) for note in diagram.notes],
         ground=model.is_ground,
         evidence=_store_evidence(model.evidence),
@@ -233,6 +249,7 @@ def restore(stored: Stored, errors_at: ErrorsAt) -> Network:
         is_ground=stored.ground,
     )
     model = _with_diagram(model, stored, errors_at)
+    model = _with_causality(model, stored, errors_at)
     with errors_at("target"):
         model = edits.set_target(model, stored.target)
     with errors_at("timeline"):
@@ -365,6 +382,19 @@ def _with_diagram(model: Network, stored: Stored, errors_at: ErrorsAt) -> Networ
         model = edits.set_pixels(model, stored.pixels)
         model = edits.set_view(model, stored.view)
     return edits.set_hidden(model, [entry.name for entry in entries if entry.hidden], True)
+
+
+def _with_causality(model: Network, stored: Stored, errors_at: ErrorsAt) -> Network:
+    marks = {
+        (link.start, link.end): Ends(link.from_mark, link.to_mark, link.confidence)
+        for link in stored.marks
+    }
+    with errors_at("causal_roles"):
+        set_causality(model, Causality(stored.causal_roles))
+    with errors_at("hidden_causes"):
+        set_causality(model, Causality(hidden_causes=stored.hidden_causes))
+    with errors_at("marks"):
+        return set_causality(model, Causality(stored.causal_roles, stored.hidden_causes, marks))
 
 
 def _restore_evidence(stored: _Evidence) -> Evidence:

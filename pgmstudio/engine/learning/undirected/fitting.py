@@ -136,7 +136,8 @@ class _ModelFit:
         counts = families.complete_counts(self._monitor)
         with_rows = {name for name, table in counts.items() if table.any()}
         fitted = families.estimate(families.starting_model(), counts, {}, with_rows)
-        return BayesianNetwork({**model.nodes, **{name: fitted.nodes[name] for name in with_rows}})
+        nodes = {**model.nodes, **{name: fitted.nodes[name] for name in with_rows}}
+        return BayesianNetwork(nodes)
 
     def by_em(self) -> Fitted:
         """Fit all parts to all rows. Raises :class:`TooLargeError` if inference is too costly."""

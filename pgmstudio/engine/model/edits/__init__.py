@@ -5,6 +5,12 @@ identity. A refused edit raises ``StudioError``. The kind of network follows its
 undirected edge to a Bayesian network, for instance, returns a chain graph or a Markov network.
 """
 
+from pgmstudio.engine.model.edits.causality import (
+    add_hidden_cause,
+    check_hidden_cause,
+    remove_hidden_cause,
+    set_causal_role,
+)
 from pgmstudio.engine.model.edits.diagram import (
     move,
     set_colour,
@@ -85,12 +91,14 @@ __all__ = [
     "add_arc",
     "add_decision",
     "add_edge",
+    "add_hidden_cause",
     "add_potential",
     "add_temporal_arc",
     "add_utility",
     "add_variable",
     "check_arc",
     "check_edge",
+    "check_hidden_cause",
     "check_temporal_arc",
     "convert_cpd",
     "delete_case",
@@ -105,6 +113,7 @@ __all__ = [
     "remove_arc",
     "remove_constant",
     "remove_edge",
+    "remove_hidden_cause",
     "remove_potential",
     "remove_temporal_arc",
     "remove_variables",
@@ -114,6 +123,7 @@ __all__ = [
     "reverse_arc",
     "save_case",
     "set_bounds",
+    "set_causal_role",
     "set_colour",
     "set_compact",
     "set_constant",

@@ -102,6 +102,8 @@ def with_kind(
     parts: dict[str, Any] = {field.name: getattr(model, field.name) for field in fields(model)}
     parts.update(nodes=nodes, potentials=potentials)
     model = kind(**parts)
+    if model.causality.marks:
+        model = replace(model, causality=model.causality.following(set(model.arcs)))
     # The strengths of a learned graph mean nothing once its links are edited.
     if model.diagram.arcs and (potentials or model.diagram.arcs.keys() != set(model.arcs)):
         return replace(model, diagram=model.diagram.following(model.arcs))

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from pgmstudio.engine.core.arrays import Floats
 from pgmstudio.engine.core.errors import StudioError, TooLargeError, unknown_name
+from pgmstudio.engine.model.bare_graph import DEFAULT_STATES
 from pgmstudio.engine.model.cpds import (
     CPD,
     CPD_TYPES,
@@ -78,7 +79,7 @@ def free_name(taken: Container[str], stem: str) -> str:
 def add_variable(
     model: Network,
     variable: Variable | str,
-    states: Sequence[str] = ("yes", "no"),
+    states: Sequence[str] = DEFAULT_STATES,
     position: Point | None = None,
 ) -> Network:
     """Add a variable without parents. It starts uniform, or as a standard normal if continuous.
@@ -110,7 +111,7 @@ def remove_variables(model: Network, names: Iterable[str]) -> Network:
 
 
 def update_references(model: Network, new_names: Mapping[str, str]) -> Network:
-    """Rename variables in the findings, the drawing, the target and the watched list.
+    """Rename variables in the findings, the drawing, the causal marks and the watched list.
 
     A variable that is not a key of ``new_names`` is dropped from them.
     """
@@ -121,6 +122,7 @@ def update_references(model: Network, new_names: Mapping[str, str]) -> Network:
     return replace(
         map_evidence(model, rename),
         diagram=_renamed_diagram(model.diagram, new_names),
+        causality=model.causality.renamed(new_names),
         target=new_names.get(model.target, ""),
         watched=tuple(new_names[name] for name in model.watched if name in new_names),
     )

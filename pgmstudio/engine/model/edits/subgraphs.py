@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from pgmstudio.engine.model.causality import Causality, CausalRole
 from pgmstudio.engine.model.cpds import EquationCPD
 from pgmstudio.engine.model.diagram import Diagram
 from pgmstudio.engine.model.edits.averaging import marginal_node, without_given, without_parents
@@ -34,7 +35,11 @@ def extract(model: Network, names: Sequence[str]) -> Network:
         if parent not in nodes:
             nodes[parent] = marginal_node(prior, parent)
     diagram = Diagram({name: model.diagram.look(name) for name in names})
-    empty = type(model)(diagram=diagram, constants=_constants_of(model, names))
+    empty = type(model)(
+        diagram=diagram,
+        constants=_constants_of(model, names),
+        causality=model.causality.renamed({name: name for name in names}),
+    )
     part = rebuild(empty, nodes, potentials, transitions)
     undecided = set(model.diagram.undecided)
     return replace(part, diagram=part.diagram.with_undecided(part.arcs, undecided))
@@ -92,7 +97,18 @@ def insert(model: Network, source: Network, names: Sequence[str]) -> tuple[Netwo
     }
     if copied:
         diagram = diagram.with_undecided(model.arcs, copied.union(diagram.undecided))
-    return replace(model, diagram=diagram), list(new_names.values())
+    causality = _with_copies(model.causality, source.causality.renamed(new_names))
+    return replace(model, diagram=diagram, causality=causality), list(new_names.values())
+
+
+def _with_copies(causality: Causality, copied: Causality) -> Causality:
+    """Add what is known of the copies. The question that was asked about them stays behind."""
+    unobserved: dict[str, CausalRole] = dict.fromkeys(copied.named("unobserved"), "unobserved")
+    return Causality(
+        {**causality.roles, **unobserved},
+        tuple(sorted([*causality.hidden_causes, *copied.hidden_causes])),
+        {**causality.marks, **copied.marks},
+    )
 
 
 def _constants_of(model: Network, names: Sequence[str]) -> dict[str, float]:
