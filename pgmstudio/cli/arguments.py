@@ -30,12 +30,13 @@ def add_method(parser: ArgumentParser, method: Method) -> None:
     if "model" in method.needs:
         extensions = listing(formats.FORMATS, 20, last="or")
         parser.add_argument("model", metavar="MODEL", type=Path, help=f"a {extensions} file")
-    if "table" in method.needs:
-        _add_table(parser)
+    if method.main_table:
+        _add_table(parser, "table" in method.needs)
     if matched_input(method):
         _add_matching(parser)
     for other in method.others:
-        _add_other(parser, other)
+        if not other.is_main:
+            _add_other(parser, other)
     _add_reading_flags(parser, method)
     if method.evidence and method.command_line.evidence_first:
         evidence.add_flags(parser)
@@ -64,8 +65,10 @@ def typed_arguments(parsed: Namespace, method: Method) -> dict[str, Any]:
     return values
 
 
-def _add_table(parser: ArgumentParser) -> None:
-    parser.add_argument("table", metavar="TABLE", type=Path, help="a CSV, Excel or Parquet file")
+def _add_table(parser: ArgumentParser, is_required: bool) -> None:
+    count: Any = None if is_required else "?"
+    text = "a CSV, Excel or Parquet file"
+    parser.add_argument("table", metavar="TABLE", type=Path, nargs=count, help=text)
     _add_options(parser, ImportOptions, "reading the table")
     group = parser.add_argument_group("columns (each may be repeated)")
 
@@ -102,12 +105,10 @@ def _add_reading_flags(parser: ArgumentParser, method: Method) -> None:
     """Add the flags that say how to read the models, and the tables besides the main one."""
     if "model" in method.needs or hasattr(method.options, "start"):
         # Beside a table, --encoding is the table's.
-        flags = (
-            ["--model-encoding"] if "table" in method.needs else ["--model-encoding", "--encoding"]
-        )
+        flags = ["--model-encoding"] if method.main_table else ["--model-encoding", "--encoding"]
         text = "the encoding of the model's file, such as cp1252; by default it is detected"
         parser.add_argument(*flags, default="", metavar="NAME", help=text)
-    if any(not other.is_model for other in method.others):
+    if any(not other.is_model and not other.is_main for other in method.others):
         parser.add_argument(
             "--read-option",
             dest="read_options",

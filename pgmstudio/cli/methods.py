@@ -65,11 +65,11 @@ def _read_inputs(method: Method, parsed: Namespace, monitor: Monitor) -> dict[st
         files.check_read_options(parsed, paths)
     if "model" in method.needs:
         inputs["model"] = _read_model(method, parsed)
-    if "table" in method.needs:
-        inputs["table"] = files.load_table(parsed, monitor)
+    if method.main_table and parsed.table:
+        inputs[method.main_table] = files.load_table(parsed, monitor)
         inputs["find_encoding"] = partial(files.table_encoding, parsed)
     for other in method.others:
-        if getattr(parsed, other.name):
+        if not other.is_main and getattr(parsed, other.name):
             inputs[other.name] = _read_other(method, other, parsed, monitor)
     if (name := matched_input(method)) in inputs:
         inputs[name] = files.match_table(inputs[name], parsed)

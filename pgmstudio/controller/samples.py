@@ -47,6 +47,17 @@ GOALS = (
         "learn",
     ),
     Goal(
+        "Estimate an effect",
+        "What to adjust for, and what an action does",
+        "scale-balance",
+        {
+            "kidney_stones.json": "Kidney stones: a confounded treatment",
+            "kidney_stones.csv": "Kidney patients: a table to estimate from",
+            "front_door.json": "Front door: an effect despite a hidden cause",
+            "front_door.csv": "Smokers: a table for the front door",
+        },
+    ),
+    Goal(
         "Classify text",
         "Train, then type a message of your own",
         "tag-outline",

@@ -45,6 +45,9 @@ class OtherTable:
     many: bool = False
     #: It is a second model instead.
     is_model: bool = False
+    #: It is the command's main table, though it may be left out: the last positional argument,
+    #: which the flags for reading a table apply to.
+    is_main: bool = False
 
     @property
     def description(self) -> str:
@@ -213,6 +216,13 @@ class Method:
     def inputs(self) -> list[str]:
         """The names of the models and tables that it takes, in the order of ``compute``."""
         return [*self.needs, *(other.name for other in self.others)]
+
+    @property
+    def main_table(self) -> str:
+        """The input that the command calls TABLE, or "" if there is none."""
+        if "table" in self.needs:
+            return "table"
+        return next((other.name for other in self.others if other.is_main), "")
 
     @property
     def model_description(self) -> str:

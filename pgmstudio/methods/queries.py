@@ -17,7 +17,7 @@ from pgmstudio.engine.inference.elimination_trace import Scope
 from pgmstudio.engine.inference.options import QueryOptions
 from pgmstudio.engine.model.evidence import Evidence
 from pgmstudio.engine.model.network import Network
-from pgmstudio.engine.model.undecided import UndecidedArcsError
+from pgmstudio.engine.model.undecided import find_doubts
 from pgmstudio.methods.answer_formatting import (
     caveat_text,
     describe_answer,
@@ -64,8 +64,8 @@ def query_posteriors(
     answer = CompiledModel(model).query(
         model.evidence, targets or None, monitor=monitor, **options.values
     )
-    if answer.undecided and marginal_values(answer).keys() <= model.evidence.keys():
-        raise UndecidedArcsError(list(answer.unanswered), answer.undecided)
+    if marginal_values(answer).keys() <= model.evidence.keys():
+        find_doubts(model, model.evidence).refuse(model.nodes)
     if answer.unanswered and (targets or not marginal_values(answer)):
         name, reason = next(iter(answer.unanswered.items()))
         raise StudioError(f"{name} has no answer: {reason}")

@@ -75,7 +75,7 @@ class Answer(Provenance):
     #: For a Markov network: the natural log of the total weight of the assignments that agree
     #: with the evidence. Without evidence that is the partition function.
     log_z: float | None = None
-    #: Variables whose answer depends on a faulty table or an undecided arc, with the reason.
+    #: Variables whose answer rests on a faulty table, an undecided arc or a hidden cause, and why.
     unanswered: Mapping[str, str] = field(default_factory=dict)
     #: The undecided arcs, as drawn, that leave variables unanswered under the interventions.
     undecided: Sequence[Arc] = ()
@@ -87,11 +87,15 @@ class Answer(Provenance):
     option_values: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
 
     def withholding(self, doubts: Doubts) -> Self:
-        """Return the answer without the numbers that depend on undecided arcs."""
+        """Return the answer without the numbers that are in doubt."""
         if not doubts.variables:
             return self
         arcs = doubts.arcs()
-        reasons = dict.fromkeys(doubts.variables, undecided_reason(arcs))
+        undecided = undecided_reason(arcs)
+        reasons = {
+            name: undecided if own_arcs else doubts.reason
+            for name, own_arcs in doubts.variables.items()
+        }
         errors = self.standard_errors
         return replace(
             self,

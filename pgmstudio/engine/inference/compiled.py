@@ -22,6 +22,8 @@ RawEvidence = Mapping[str, Any] | None
 Names = Iterable[str] | str
 
 FIRST_STEP = "This is the first step on its own, without the findings of the timeline."
+_NO_TABLES = "This is a bare graph, so these numbers mean nothing. Fill in its tables, or fit them."
+_HIDDEN_CAUSES = "These are the tables' numbers, which leave out the two-headed arcs."
 
 _Result = TypeVar("_Result", bound=Provenance)
 _Weighed = TypeVar("_Weighed", Answer, Joint, Explanations)
@@ -182,9 +184,14 @@ class CompiledModel:
         return doubts
 
     def _with_notes(self, result: _Result) -> _Result:
+        notes = []
         if self.model.is_temporal:
-            return replace(result, notes=(*result.notes, FIRST_STEP))
-        return result
+            notes.append(FIRST_STEP)
+        if self.model.causality and self.model.is_bare:
+            notes.append(_NO_TABLES)
+        elif self.model.causality.hidden_causes:
+            notes.append(_HIDDEN_CAUSES)
+        return replace(result, notes=(*result.notes, *notes)) if notes else result
 
     def _checked_findings(self, evidence: RawEvidence, do: RawEvidence) -> Evidence:
         """Return the observations and the interventions together, in the model's labels."""

@@ -16,7 +16,7 @@ _MAX_BLANK_TABLE = 4096
 def parents_from_arcs(arcs: Iterable[Sequence[str]]) -> dict[str, list[str]]:
     """Return the parents of each name in some (parent, child) pairs, in order of appearance."""
     parents: dict[str, dict[str, None]] = {}
-    for arc in arcs:
+    for arc in arcs if isinstance(arcs, Iterable) else [arcs]:
         is_pair = isinstance(arc, tuple | list) and len(arc) == 2
         if not is_pair or not all(isinstance(name, str) for name in arc):
             raise StudioError(f'An arc is a pair of names, such as ("Rain", "Wet"), not {arc!r}.')
@@ -32,14 +32,19 @@ def blank_nodes(
     """Return a uniform node for each key. One without a discrete variable here is yes or no."""
     given = {variable.name: variable for variable in variables}
     by_name = {name: given.get(name) or Variable(name, DEFAULT_STATES) for name in parents}
-    nodes = []
-    for name, variable in by_name.items():
-        states = len(variable.states)
-        shape = (*(len(by_name[parent].states) for parent in parents[name]), states)
-        tree = TreeCPD((1 / states,) * states, shape)
-        cpd = tree if math.prod(shape) > _MAX_BLANK_TABLE else TableCPD.uniform(shape)
-        nodes.append(Node(variable, tuple(parents[name]), cpd))
-    return nodes
+    return [
+        blank_node(variable, [by_name[parent] for parent in parents[name]])
+        for name, variable in by_name.items()
+    ]
+
+
+def blank_node(variable: Variable, parents: Sequence[Variable]) -> Node:
+    """Return a uniform node for a discrete family, which may be of any size."""
+    states = len(variable.states)
+    shape = (*(len(parent.states) for parent in parents), states)
+    is_small = math.prod(shape) <= _MAX_BLANK_TABLE
+    cpd = TableCPD.uniform(shape) if is_small else TreeCPD((1 / states,) * states, shape)
+    return Node(variable, tuple(parent.name for parent in parents), cpd)
 
 
 def is_blank(node: Node) -> bool:

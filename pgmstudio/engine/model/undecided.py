@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.formatting import listing
 from pgmstudio.engine.model import graph
+from pgmstudio.engine.model.confounding import confounded_answers
 from pgmstudio.engine.model.cpdag import to_cpdag
 from pgmstudio.engine.model.evidence import Do, Evidence
 from pgmstudio.engine.model.network import Network
@@ -54,12 +55,14 @@ class UndecidedArcsError(StudioError):
 
 @dataclass(frozen=True)
 class Doubts:
-    """What the undecided arcs leave open under some findings."""
+    """What undecided arcs and hidden common causes leave open under some findings."""
 
-    #: The variables whose posterior depends on undecided arcs, with those arcs.
+    #: The variables that have no posterior, with any undecided arcs on which it depends.
     variables: Mapping[str, Sequence[Arc]] = field(default_factory=dict)
     #: Whether the probability of the evidence depends on any.
     evidence: bool = False
+    #: If hidden common causes are in the way too, the text that follows "X has no answer:".
+    reason: str = ""
 
     def arcs(self, names: Iterable[str] | None = None) -> list[Arc]:
         """Return the arcs on which these variables depend, or by default any variable."""
@@ -67,27 +70,41 @@ class Doubts:
         return sorted({arc for name in names for arc in self.variables.get(name, ())})
 
     def refuse(self, names: Iterable[str]) -> None:
-        """Raise :class:`UndecidedArcsError` if any of these variables depends on an arc."""
+        """Raise if any of these variables has no answer: for arcs, :class:`UndecidedArcsError`."""
         if doubted := [name for name in names if name in self.variables]:
-            raise UndecidedArcsError(doubted, self.arcs(doubted))
+            if arcs := self.arcs(doubted):
+                raise UndecidedArcsError(doubted, arcs)
+            raise StudioError(f"No answer for {listing(doubted)}: {self.reason}")
 
 
 _NO_DOUBTS = Doubts()
 
 
 def find_doubts(model: Network, evidence: Evidence) -> Doubts:
-    """Return what depends on undecided arcs. A decision is an intervention too."""
-    if not model.diagram.arcs:
+    """Return what depends on undecided arcs or hidden causes. A decision is an intervention too."""
+    is_confounded = bool(model.causality.hidden_causes or model.causality.marks)
+    if not model.diagram.arcs and not is_confounded:
         return _NO_DOUBTS
     forced = {name for name, finding in evidence.items() if isinstance(finding, Do)}
     if model.has_decisions:
         forced.update(name for name, node in model.nodes.items() if node.kind == "decision")
-    if not forced or not model.diagram.undecided:
+    if not forced:
         return _NO_DOUBTS
-
-    pattern = _Pattern(model, forced)
     seen = evidence.keys() - forced
     known = forced | {name for name in seen if isinstance(evidence[name], str)}
+    doubts = _arc_doubts(model, forced, seen, known) if model.diagram.undecided else _NO_DOUBTS
+    if not is_confounded:
+        return doubts
+    confounded, reason = confounded_answers(model, forced, seen)
+    if not confounded:
+        return doubts
+    doubted = confounded - known | doubts.variables.keys()
+    variables = {name: doubts.variables.get(name, ()) for name in model.nodes if name in doubted}
+    return Doubts(variables, doubts.evidence or not confounded.isdisjoint(seen), reason)
+
+
+def _arc_doubts(model: Network, forced: set[str], seen: set[str], known: set[str]) -> Doubts:
+    pattern = _Pattern(model, forced)
     ways: list[list[Arc]] = []
     ways_to: dict[str, tuple[int, ...]] = defaultdict(tuple)
     moves_evidence = False

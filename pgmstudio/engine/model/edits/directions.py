@@ -18,7 +18,12 @@ from pgmstudio.engine.model.undecided import Arc
 
 
 def accept_arcs(model: Network) -> Network:
-    """Take every undecided arc to point as it is drawn, so that any intervention is answered."""
+    """Take every undecided arc to point as it is drawn, so that any intervention is answered.
+
+    A partial ancestral graph loses its marks, so its only hidden causes are its two-headed arcs.
+    """
+    if model.causality.marks:
+        model = replace(model, causality=replace(model.causality, marks={}))
     return settle_arcs(model, model.diagram.undecided)
 
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from pgmstudio.engine.core.arrays import Floats
 from pgmstudio.engine.core.errors import StudioError, TooLargeError, unknown_name
-from pgmstudio.engine.model.bare_graph import DEFAULT_STATES
+from pgmstudio.engine.model.bare_graph import DEFAULT_STATES, blank_node
 from pgmstudio.engine.model.cpds import (
     CPD,
     CPD_TYPES,
@@ -165,6 +165,10 @@ def add_arc(model: Network, parent: str, child: str) -> Network:
     """
     check_arc(model, parent, child)
     node = model.nodes[child]
+    if model.causality and model.is_bare and not model.is_hybrid:
+        # A causal graph may have more parents than any table could hold.
+        parents = [*model.parent_variables(child), model.variable(parent)]
+        return with_nodes(model, blank_node(node.variable, parents))
     try:
         cpd = node.cpd.with_parent(model.variable(parent))
     except TooLargeError as error:
