@@ -19,6 +19,7 @@ from pgmstudio.engine.data.table import Column, Table
 from pgmstudio.engine.model.base import Model
 from pgmstudio.engine.model.bounds import interval_labels
 from pgmstudio.engine.model.graph import Links
+from pgmstudio.engine.model.marks import link_symbol
 from pgmstudio.engine.model.network import KINDS, Network
 from pgmstudio.engine.model.variable import Variable
 from pgmstudio.methods.method import Method
@@ -74,8 +75,14 @@ def _network_size(model: Network) -> str:
         counts["temporal arc"] = len(model.temporal_arcs)
     if not model.is_directed:
         counts["edge"] = len(model.undirected_edges)
-    counts["parameter"] = model.parameters
-    return ", ".join(counted(number, noun) for noun, number in counts.items())
+    if model.causality.hidden_causes:
+        counts["two-headed arc"] = len(model.causality.hidden_causes)
+    parts = [counted(number, noun) for noun, number in counts.items()]
+    return ", ".join([*parts, "no tables yet" if _lacks_tables(model) else _parameter_count(model)])
+
+
+def _lacks_tables(model: Network) -> bool:
+    return model.is_bare and bool(model.arcs or model.causality) and not model.is_temporal
 
 
 def _links(model: Network) -> dict[str, Links]:
@@ -99,8 +106,31 @@ def _describe_network(model: Network) -> Result:
         "undirected": model.undirected_edges,
         "potentials": [potential.variables for potential in model.potentials.values()],
         "cases": list(model.cases),
+        "bare": _lacks_tables(model),
+        "causal_roles": dict(model.causality.roles),
+        "hidden_causes": model.causality.hidden_causes,
+        "marks": [
+            {"from": a, "to": b, "from_mark": ends.from_mark, "to_mark": ends.to_mark}
+            for (a, b), ends in model.causality.marks.items()
+        ],
     }
-    return Result(result.blocks, summary)
+    return Result([*result.blocks, *_causal_blocks(model)], summary)
+
+
+def _causal_blocks(model: Network) -> list[Block]:
+    causality = model.causality
+    blocks: list[Block] = []
+    if causality.roles:
+        blocks.append(TableBlock("Causal roles", ("Variable", "Role"), [*causality.roles.items()]))
+    links = dict.fromkeys(causality.hidden_causes, "<->")
+    links |= {pair: link_symbol(ends) for pair, ends in causality.marks.items()}
+    if links:
+        title = "Marks of the links" if causality.marks else "Two-headed arcs"
+        rows = [(a, symbol, b) for (a, b), symbol in links.items()]
+        blocks.append(TableBlock(title, ("From", "Link", "To"), rows))
+    if _lacks_tables(model):
+        blocks.append(NoteBlock("This is a bare graph. Fit it to a table to give it numbers."))
+    return blocks
 
 
 def _describe_channels(model: Connectivity) -> Result:

@@ -1,5 +1,6 @@
 """Opening and saving model files. The extension chooses the format; any file may be gzipped."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,6 +18,7 @@ from pgmstudio.engine.core.text import decode
 from pgmstudio.engine.formats import (
     bif_reader,
     bif_writer,
+    dagitty,
     dsc,
     genie_reader,
     genie_writer,
@@ -28,10 +30,11 @@ from pgmstudio.engine.formats import (
     xmlbif,
 )
 from pgmstudio.engine.formats.common.xml_reader import declared_encoding
-from pgmstudio.engine.formats.limits import MAX_FILE_BYTES
+from pgmstudio.engine.formats.limits import MAX_BLANK_ENTRIES, MAX_FILE_BYTES
 from pgmstudio.engine.formats.native.file import read_json, write_json
 from pgmstudio.engine.formats.opened import OpenedModel
 from pgmstudio.engine.model.base import Model
+from pgmstudio.engine.model.cpds import TreeCPD
 from pgmstudio.engine.model.evidence import Evidence
 from pgmstudio.engine.model.network import KINDS, Network, as_network
 
@@ -52,6 +55,7 @@ class Format:
     #: Reading keeps all that such a file holds, so saving over it needs no check.
     is_read_whole: bool = False
     holds_dynamic_networks: bool = False
+    holds_tables: bool = True
     #: If not, ``write`` refuses every model.
     is_writable: bool = True
 
@@ -92,6 +96,7 @@ _GENIE = Format(
 )
 _NETICA = Format("Netica", netica_reader.read, netica_writer.write, netica_writer.losses)
 _DSC = Format("Microsoft DSC", dsc.read, dsc.write, dsc.losses)
+_DAGITTY = Format("DAGitty", dagitty.read, dagitty.write, dagitty.losses, holds_tables=False)
 
 #: The format for each extension.
 FORMATS = {
@@ -107,6 +112,8 @@ FORMATS = {
     ".dne": _NETICA,
     ".dnet": _NETICA,
     ".dsc": _DSC,
+    ".dagitty": _DAGITTY,
+    ".dag": _DAGITTY,
 }
 
 
@@ -181,7 +188,19 @@ def _as_network_for(file_format: Format, model: Model) -> Network:
         raise StudioError(f"Only a JSON file can hold a {model.title}.")
     if model.is_temporal and not file_format.holds_dynamic_networks:
         raise StudioError(f"Only a JSON or XDSL file can hold a {model.title}.")
-    return as_network(model)
+    network = as_network(model)
+    if file_format.holds_tables and network.is_bare:
+        _refuse_wide_families(network)
+    return network
+
+
+def _refuse_wide_families(model: Network) -> None:
+    for name, node in model.nodes.items():
+        if isinstance(node.cpd, TreeCPD) and math.prod(node.cpd.shape) > MAX_BLANK_ENTRIES:
+            raise StudioError(
+                f"This is a bare graph, and the format would need a full table for {name} and its "
+                f"{len(node.parents):,} parents. Save it as .json or .dagitty."
+            )
 
 
 def lost_by_overwriting(path: PathLike) -> list[str]:

@@ -23,11 +23,19 @@ from pgmstudio.engine.formats.graphml import Attributes, write_graphml
 from pgmstudio.engine.formats.svg import write_svg
 from pgmstudio.engine.model.base import Model
 from pgmstudio.engine.model.cpds import EquationCPD
+from pgmstudio.engine.model.marks import link_symbol
 from pgmstudio.engine.model.network import KINDS, Network
 
 _DOT_SHAPES = {"chance": "ellipse", "decision": "box", "utility": "hexagon"}
 _DOT_LINE_LENGTH = 40
-_DOT_STYLES = {"arc": "", "edge": " [dir=none]", "temporal": ' [style=dashed, label="t-1"]'}
+_DOT_STYLES = {
+    "arc": "",
+    "edge": " [dir=none]",
+    "temporal": ' [style=dashed, label="t-1"]',
+    "<->": " [dir=both, style=dashed, constraint=false]",
+    "o->": " [dir=both, arrowtail=odot]",
+    "o-o": " [dir=both, arrowtail=odot, arrowhead=odot]",
+}
 
 
 @dataclass(frozen=True)
@@ -74,8 +82,11 @@ def _channel_svg(model: Connectivity) -> bytes:
 
 def _links(model: Network) -> list[tuple[str, str, str]]:
     """Return the two ends and the kind of every link, hidden or not."""
+    marks = model.causality.marks
+    circled = {arc: link_symbol(ends) for arc, ends in marks.items() if ends.from_mark == "circle"}
     return [
-        *((parent, child, "arc") for parent, child in model.arcs),
+        *((*arc, circled.get(arc, "arc")) for arc in model.arcs),
+        *((a, b, "<->") for a, b in model.causality.hidden_causes),
         *((a, b, "edge") for a, b in model.undirected_edges),
         *((parent, child, "temporal") for (_, child), parent in model.temporal_arcs.items()),
     ]
@@ -92,6 +103,8 @@ def _dot(model: Network) -> bytes:
         if isinstance(node.cpd, EquationCPD):
             label = "\n".join([label, *textwrap.wrap(f"= {node.cpd.text}", _DOT_LINE_LENGTH)])
         parts = [f"label={c_string(label)}", f"shape={_DOT_SHAPES[node.kind]}"]
+        if role := model.causality.roles.get(name):
+            parts.append(f"xlabel={role}")
         if look.colour:
             parts.append(f'style=filled, fillcolor="{look.colour}"')
         if look.position:
@@ -115,6 +128,8 @@ def _node_attributes(model: Network, name: str) -> Attributes:
         attributes["description"] = variable.description
     if isinstance(cpd := model.nodes[name].cpd, EquationCPD):
         attributes["equation"] = cpd.text
+    if role := model.causality.roles.get(name):
+        attributes["role"] = role
     if look.colour:
         attributes["colour"] = look.colour
     if look.position:
@@ -123,7 +138,7 @@ def _node_attributes(model: Network, name: str) -> Attributes:
 
 
 def _network_graphml(model: Network) -> bytes:
-    # An arc and a temporal arc may join the same two nodes, and then share one edge.
+    # Links of different kinds may join the same two nodes, and then share one edge.
     kinds_by_ends: dict[tuple[str, str], list[str]] = {}
     for source, target, kind in _links(model):
         kinds_by_ends.setdefault((source, target), []).append(kind)

@@ -28,6 +28,7 @@ from pgmstudio.engine.model.cpds.base import as_discrete
 from pgmstudio.engine.model.cpds.ordinal import OrdinalCPD
 from pgmstudio.engine.model.cpds.per_parent import PerParentCPD
 from pgmstudio.engine.model.cpds.tree import TreeCPD
+from pgmstudio.engine.model.marks import explain_link, link_symbol
 from pgmstudio.engine.model.network import Network
 from pgmstudio.engine.model.node import Node
 from pgmstudio.engine.model.potentials import Potential
@@ -68,6 +69,7 @@ def html_report(
         f"<body><h1>{title}</h1><p>{escape(model.description)}</p>",
         _picture(model, answer),
         *(_table(section, "h2", _MOST_ANSWER_ROWS) for section in sections),
+        *(_table(section, "h2", _MOST_ANSWER_ROWS) for section in _causal_sections(model)),
         "<h2>Method</h2>",
         *(f"<p>{escape(line)}</p>" for line in method),
         "<h2>Tables</h2>",
@@ -165,6 +167,21 @@ def _bars(
             f'fill="{colour("accent")}"/>'
         )
         yield text_element(sign + percent(posterior[state]), width - PADDING, middle, _RIGHT)
+
+
+def _causal_sections(model: Network) -> Iterator[Section]:
+    causality = model.causality
+    if causality.roles:
+        yield "Causal roles", ["Variable", "Role"], causality.roles.items()
+    if causality.hidden_causes:
+        title = "Two-headed arcs (hidden common causes, which the tables do not describe)"
+        yield title, ["Between", "And"], causality.hidden_causes
+    if causality.marks:
+        rows = (
+            (f"{a} {link_symbol(ends)} {b}", explain_link(a, b, ends))
+            for (a, b), ends in causality.marks.items()
+        )
+        yield "Marks of the links", ["Link", "Meaning"], rows
 
 
 def _model_sections(model: Network) -> Iterator[Section]:

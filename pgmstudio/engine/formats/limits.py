@@ -10,6 +10,8 @@ from pgmstudio.engine.model.cpds.base import check_table_size
 MAX_FILE_BYTES = 500_000_000
 #: The entries of all of a model's tables together.
 MAX_MODEL_ENTRIES = 2**26
+#: The entries of a table that is written out for a bare graph, where it says nothing.
+MAX_BLANK_ENTRIES = 2**14
 #: The depth of brackets, blocks, XML elements or instances of classes.
 MAX_NESTING = 100
 #: The nodes and instances that classes or time steps are written out to.

@@ -278,6 +278,9 @@ def losses(model: Network) -> list[str]:
     parts = {
         "the arcs of a chain graph (it becomes a Markov network)": _is_chain_graph(model),
         "which arcs are undecided (interventions will take them as drawn)": model.diagram.undecided,
+        "the two-headed arcs (effects will look identified)": model.causality.hidden_causes,
+        "the marks of the links (effects will take the arcs as drawn)": model.causality.marks,
+        "the variables' causal roles": model.causality.roles,
         "the names of variables": tuple(model.nodes) != _numbers_as_labels(len(model.nodes)),
         "the labels of states": has_labels,
         "the network's name": model.name,

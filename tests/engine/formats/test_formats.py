@@ -235,7 +235,9 @@ def with_formula(model, name):
     return replace(model, nodes={**model.nodes, name: replace(node, cpd=Formula(node.cpd.shape))})
 
 
-@pytest.mark.parametrize("suffix", [suffix for suffix in FORMATS if FORMATS[suffix].is_writable])
+@pytest.mark.parametrize(
+    "suffix", [name for name, known in FORMATS.items() if known.is_writable and known.holds_tables]
+)
 def test_a_discrete_variable_whose_cpd_has_no_table_is_refused(suffix, tmp_path):
     with pytest.raises(pgm.StudioError, match=r"cannot hold the CPD of B \(Formula\)"):
         pgm.save(with_formula(network_n(), "B"), tmp_path / f"m{suffix}")

@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import replace
 
+from pgmstudio.engine.formats.common.causality import record_causality, restore_causality
 from pgmstudio.engine.formats.common.details import restore_details
 from pgmstudio.engine.formats.common.records import RecordedNetwork, read_record, record_text
 from pgmstudio.engine.formats.common.undecided import record_undecided, restore_undecided
@@ -83,7 +84,7 @@ def sanitise_names(
     """Give the variables and states names that a format allows, and keep them distinct.
 
     A renamed variable or state that had no title has its real name as one. The record also has the
-    arcs that are undecided, for which no other format has a place.
+    arcs that are undecided and the network's causality, for which no other format has a place.
     """
     new_names = _replacements([*model.nodes, *model.constants], sanitise_name)
     renaming = {}
@@ -98,12 +99,18 @@ def sanitise_names(
         if name in new_names:
             renaming[name] = (new_names[name], {})
             inverse[new_names[name]] = (name, {})
-    comment = f"{record_text(_COMMENT_MARK, inverse)}\n{record_undecided(model)}"
-    return RecordedNetwork(_rename(model, renaming, is_restoring=False), comment)
+    renamed = _rename(model, renaming, is_restoring=False)
+    records = (
+        record_text(_COMMENT_MARK, inverse),
+        record_undecided(model),
+        record_causality(renamed),
+    )
+    return RecordedNetwork(renamed, "\n".join(records))
 
 
 def restore_names(model: Network, text: str) -> Network:
     """Undo :func:`sanitise_names` and ``set_details_aside``, if the file has their comments."""
+    model = restore_causality(model, text)
     # Renaming would drop findings. We write none, so a file that has them was edited elsewhere.
     if model.evidence or model.cases:
         return restore_undecided(model, text)
@@ -165,6 +172,7 @@ def _rename(model: Network, renaming: _Renaming, is_restoring: bool) -> Network:
         diagram=Diagram(looks, model.diagram.notes),
         transitions=transitions,
         constants={new_name(name): value for name, value in model.constants.items()},
+        causality=model.causality.renamed({name: new_name(name) for name in model.nodes}),
     )
 
 
