@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pgmstudio.engine.core.arrays import Floats
-from pgmstudio.engine.layout.node_size import node_size
+from pgmstudio.engine.layout.projection import box_size
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.network import Network
 
@@ -13,7 +13,7 @@ from pgmstudio.engine.model.network import Network
 def _centres_and_sizes(model: Network, names: Sequence[str]) -> tuple[Floats, Floats]:
     # A selected node may be hidden, so these cannot be read from the drawing.
     centres = [model.diagram.look(name).position or (0, 0) for name in names]
-    sizes = [node_size(model.variable(name), model.diagram.look(name).compact) for name in names]
+    sizes = [box_size(model, name) for name in names]
     return np.array(centres, np.float64), np.array(sizes, np.float64)
 
 

@@ -17,6 +17,8 @@ from pgmstudio.engine.model.base import Model, Problem
 from pgmstudio.engine.model.network import Network
 
 _Arguments = ParamSpec("_Arguments")
+#: The two ends of a link on a path, and whether it is a two-headed arc.
+PathLink = tuple[str, str, bool]
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class Selection:
     arcs: tuple[tuple[str, str], ...] = ()
     notes: tuple[int, ...] = ()
     potentials: tuple[frozenset[str], ...] = ()
+    #: Two-headed arcs, as the model lists them.
+    hidden_causes: tuple[tuple[str, str], ...] = ()
 
     @classmethod
     def of_table(cls, names: Sequence[str]) -> "Selection":
@@ -35,7 +39,7 @@ class Selection:
         return cls(tuple(names)) if len(names) == 1 else cls(potentials=(frozenset(names),))
 
     def _parts(self) -> tuple[tuple[Any, ...], ...]:
-        return self.nodes, self.arcs, self.notes, self.potentials
+        return self.nodes, self.arcs, self.notes, self.potentials, self.hidden_causes
 
     def __bool__(self) -> bool:
         return any(self._parts())
@@ -63,6 +67,7 @@ class Selection:
             ),
             tuple(note for note in self.notes if note < len(model.diagram.notes)),
             tuple(key for key in self.potentials if key in model.potentials),
+            tuple(pair for pair in self.hidden_causes if pair in model.causality.hidden_causes),
         )
 
 
@@ -76,6 +81,9 @@ class Spotlight:
     #: From 0 to 1.
     strengths: Mapping[tuple[str, str], float] = field(default_factory=dict)
     legend: str = ""
+    #: The links on the causal paths of the marked question, and on its open biasing paths.
+    causal: frozenset[PathLink] = frozenset()
+    biasing: frozenset[PathLink] = frozenset()
 
 
 class Document(Editable):

@@ -10,9 +10,12 @@ from pgmstudio.engine.inference.answer import Answer, Explanations, ImpossibleEv
 from pgmstudio.engine.inference.compiled import CompiledModel
 from pgmstudio.engine.inference.map_queries import EXPLAINING_METHODS
 from pgmstudio.engine.inference.options import QueryOptions
+from pgmstudio.engine.layout import projection
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.network import BayesianNetwork, Network
 from pgmstudio.engine.model.undecided import Doubts, UndecidedArcsError, find_doubts
+
+NO_TABLES = "A graph without tables. Bars appear once you edit a table or fit the graph to data."
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +39,14 @@ class Request:
         can_explain = self.options.method in EXPLAINING_METHODS
         return self.options if can_explain else QueryOptions(memory=self.memory)
 
+    @property
+    def is_only_graph(self) -> bool:
+        """Whether the model is a causal graph without tables, for which nothing is inferred."""
+        return projection.is_only_graph(self.model)
+
     @cached_property
     def doubts(self) -> Doubts:
-        """What the undecided arcs leave open under the entered findings."""
+        """What undecided arcs and hidden causes leave open under the entered findings."""
         return find_doubts(self.model, self.model.evidence)
 
     def asks_the_same_as(self, other: "Request") -> bool:
@@ -47,6 +55,9 @@ class Request:
             self.model.shares_tables(other.model)
             and self.model.evidence == other.model.evidence
             and self.model.diagram.arcs == other.model.diagram.arcs
+            and self.model.causality.hidden_causes == other.model.causality.hidden_causes
+            and self.model.causality.marks == other.model.causality.marks
+            and self.is_only_graph == other.is_only_graph
             and (self.options, self.explain) == (other.options, other.explain)
         )
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from pgmstudio.controller.inference_request import Beliefs, Reasoner, Request
+from pgmstudio.controller.inference_request import NO_TABLES, Beliefs, Reasoner, Request
 from pgmstudio.controller.jobs import explain
 from pgmstudio.controller.workers import Worker
 from pgmstudio.engine.inference.answer import Answer
@@ -72,7 +72,9 @@ class LiveInference(QObject):
 
     def _start(self) -> None:
         self._running = self._request
-        if self._request:
+        if self._request and self._request.is_only_graph:
+            self._receive(Beliefs(self._request, error=NO_TABLES))
+        elif self._request:
             self._worker = Worker(partial(self._reasoner.respond, self._request))
             self._worker.advanced.connect(self._advance)
             self._worker.succeeded.connect(self._receive)
@@ -90,7 +92,7 @@ class LiveInference(QObject):
 
     def _receive(self, beliefs: Beliefs) -> None:
         self.beliefs = beliefs
-        LiveInference.warm |= bool(beliefs.request.model.nodes)
+        LiveInference.warm |= bool(beliefs.request.model.nodes) and beliefs.error != NO_TABLES
         self._patience.stop()
         self.changed.emit()
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from pgmstudio.controller.document import Selection
 from pgmstudio.engine.model import edits
+from pgmstudio.engine.model.causality import CausalRole
 from pgmstudio.engine.model.diagram import Note, Point
 from pgmstudio.engine.model.evidence import Do, Finding, Not, describe
 from pgmstudio.engine.model.network import Network
@@ -36,6 +37,8 @@ def deleted(model: Network, selection: Selection) -> Network:
     """Remove all that is selected."""
     for key in selection.potentials:
         model = edits.remove_potential(model, key)
+    for a, b in selection.hidden_causes:
+        model = edits.remove_hidden_cause(model, a, b)
     for a, b in selection.arcs:
         if (a, b) in model.temporal_arcs:
             model = edits.remove_temporal_arc(model, model.temporal_arcs[a, b], b)
@@ -47,6 +50,12 @@ def deleted(model: Network, selection: Selection) -> Network:
         model = edits.remove_variables(model, selection.nodes)
     notes = (note for i, note in enumerate(model.diagram.notes) if i not in selection.notes)
     return edits.set_notes(model, notes)
+
+
+def with_role_only_for(model: Network, names: Iterable[str], role: CausalRole) -> Network:
+    """Give a causal role to these variables, and take it from all others."""
+    cleared = edits.set_causal_role(model, model.causality.named(role), "")
+    return edits.set_causal_role(cleared, names, role)
 
 
 def with_note(model: Network, index: int | None, text: str, position: Point) -> Network:

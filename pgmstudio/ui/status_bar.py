@@ -46,13 +46,14 @@ class StatusBar(QStatusBar):
             if document.live.stale:
                 self._show_state("Updating…", "muted")
         elif beliefs.answer is None:
-            self._show_state(beliefs.error, "error")
+            self._show_state(beliefs.error, "muted" if beliefs.request.is_only_graph else "error")
         else:
             answer = beliefs.answer
             text = f"{exactness_text(answer)}, {_duration(beliefs.seconds)}"
             if answer.unanswered:
                 variables = counted(len(answer.unanswered), "variable")
-                cause = "undecided arcs" if answer.undecided else "faulty tables"
+                other = "hidden causes" if beliefs.request.doubts.reason else "faulty tables"
+                cause = "undecided arcs" if answer.undecided else other
                 text += f"; no answer for {variables} because of {cause}"
             self._show_state(text, "muted" if answer.exact and not answer.unanswered else "warning")
 

@@ -4,13 +4,17 @@ from PySide6.QtWidgets import QComboBox, QFrame, QWidget
 
 from pgmstudio.controller.document import Document
 from pgmstudio.engine.core.formatting import listing
-from pgmstudio.engine.model.edits.directions import settle_arcs
+from pgmstudio.engine.model.edits.directions import accept_arcs, settle_arcs
 from pgmstudio.engine.model.undecided import Arc, name_arcs
 from pgmstudio.ui.prompts import Dialog
 from pgmstudio.ui.widgets import STRETCH, button, column, label, row, scrolling
 
 _ROWS_WITHOUT_SCROLLING = 8
 _UNDECIDED, _AS_DRAWN = range(2)
+_ANCESTRAL = (
+    "the links were learned by FCI, and may hide common causes. Estimate the effect from a table "
+    "with Analyse › Causes, or accept the graph, which takes each link with a circle for an arc."
+)
 
 
 class UndecidedBar(QFrame):
@@ -28,19 +32,28 @@ class UndecidedBar(QFrame):
         document.changed.connect(self.refresh)
 
     def refresh(self) -> None:
-        """Name the arcs, or hide if no answer depends on any."""
-        doubts = self._document.request.doubts
-        if doubts.variables:
-            self.message.setText(
-                f"No answer for {listing(doubts.variables, 5)}: the effect of the intervention "
-                f"depends on {name_arcs(doubts.arcs(), 5)}."
-            )
-        self.setVisible(bool(doubts.variables))
+        """Name the arcs or the hidden causes, or hide if no answer depends on any."""
+        request = self._document.request
+        if request.is_only_graph or not request.doubts.variables:
+            self.hide()
+            return
+        doubts = request.doubts
+        arcs = doubts.arcs()
+        is_ancestral = bool(request.model.causality.marks)
+        if arcs:
+            reason = f"the effect of the intervention depends on {name_arcs(arcs, 5)}."
+        else:
+            reason = _ANCESTRAL if is_ancestral else doubts.reason
+        self.message.setText(f"No answer for {listing(doubts.variables, 5)}: {reason}")
+        self.settle.setVisible(bool(arcs))
+        self.accept.setVisible(bool(arcs) or is_ancestral)
+        self.show()
 
     def _accept(self) -> None:
-        self._document.edit(
-            "Accept arcs as drawn", settle_arcs, self._document.request.doubts.arcs()
-        )
+        if arcs := self._document.request.doubts.arcs():
+            self._document.edit("Accept arcs as drawn", settle_arcs, arcs)
+        else:
+            self._document.edit("Accept arcs as drawn", accept_arcs)
 
 
 class SettleDialog(Dialog):

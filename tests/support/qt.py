@@ -11,7 +11,9 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLineEdit
 
 import pgmstudio as pgm
+from pgmstudio.controller.document import document_for
 from pgmstudio.controller.workers import Worker
+from pgmstudio.engine.layout.placement import with_positions
 from pgmstudio.engine.learning.structure.search import Search
 from pgmstudio.ui.canvas.nodes import row_box
 from pgmstudio.ui.window import Window
@@ -112,6 +114,11 @@ class Studio:
         self.keys("Ctrl+O")
         self.settle()
 
+    def show(self, model):
+        """Open a model that has no file, and lay it out."""
+        self.window.workspace.present(document_for(with_positions(model), "Graph"))
+        self.settle()
+
     def open_sample_of(self, model, folder):
         """Open a table of 2,000 rows drawn from a model."""
         pgm.write_table(pgm.sample(model, 2000), folder / "rows.csv")
@@ -167,10 +174,11 @@ class Studio:
         box = self.canvas.scene.box(name)
         return QPointF(box.center().x(), box.bottom() + 2)
 
-    def middle_of(self, tail, head):
+    def middle_of(self, tail, head, two_headed=False):
         """Return the midpoint of a link's cubic Bézier curve."""
         scene = self.canvas.scene
-        start, first, second, end = scene.drawing.curves[scene.arcs.index((tail, head))]
+        links = list(zip(scene.arcs, scene.drawing.two_headed, strict=True))
+        start, first, second, end = scene.drawing.curves[links.index(((tail, head), two_headed))]
         return QPointF(*(start + 3 * first + 3 * second + end) / 8)
 
     def click(self, point, held=PLAIN, button=LEFT):
@@ -182,10 +190,10 @@ class Studio:
         QTest.mouseDClick(self.canvas.viewport(), LEFT, PLAIN, self.at(point))
         QApplication.processEvents()
 
-    def drag(self, start, end, button=LEFT, release=True):
+    def drag(self, start, end, button=LEFT, release=True, held=PLAIN):
         view = self.canvas.viewport()
         start, end = self.at(start), self.at(end)
-        QTest.mousePress(view, button, PLAIN, start)
+        QTest.mousePress(view, button, held, start)
         QTest.mouseMove(view, (start + end) / 2)
         QTest.mouseMove(view, end)
         view.repaint()

@@ -7,10 +7,22 @@ from html import escape
 
 from pgmstudio.engine.core.resources import RESOURCES
 from pgmstudio.engine.formats.common.xml_writer import encode_xml
-from pgmstudio.engine.layout.curves import are_straight, arrowheads, head_length, shafts
+from pgmstudio.engine.layout.curves import (
+    ARROW,
+    CIRCLE,
+    CIRCLE_RADIUS,
+    are_straight,
+    arrowheads,
+    circles,
+    head_length,
+    marked_ends,
+    shafts,
+)
 from pgmstudio.engine.layout.drawing import (
     MOST_LABEL_WIDTH,
     SIGN_RADIUS,
+    TAG_HEIGHT,
+    TAG_PIXELS,
     Box,
     BoxStyle,
     Drawing,
@@ -66,7 +78,7 @@ def svg_element(
     ]
     corners = (drawing.centres - drawing.sizes / 2).tolist()
     for box, (x, y) in zip(drawing.boxes, corners, strict=True):
-        elements = (draw_box or _labelled_shape)(box)
+        elements = _tag(box) + (draw_box or _labelled_shape)(box._replace(size=box.inner_size))
         parts.append(f'<g transform="translate({x:.1f} {y:.1f})">{elements}</g>')
     return "\n".join([*parts, "</svg>"])
 
@@ -123,17 +135,20 @@ def _links(drawing: Drawing) -> Iterator[str]:
     """Yield the links, thinnest first so that the strong ones lie on top, then their marks."""
     for stroke, chosen in drawing.links_by_stroke.items():
         curves = drawing.curves[chosen]
-        directed = drawing.directed[chosen]
+        marks = drawing.marks[chosen]
         length = head_length(stroke.width)
         yield f'<g fill="none" {_stroke_attributes(stroke)}>'
-        lines = shafts(curves, directed, length).tolist()
+        lines = shafts(curves, marks, length).tolist()
         for (start, *rest), is_straight in zip(lines, are_straight(curves), strict=True):
             way = f"L{_points(rest[-1:])}" if is_straight else f"C{_points(rest)}"
             yield f'<path d="M{_points([start])}{way}"/>'
         yield "</g>"
-        for corners in arrowheads(curves[directed], length).tolist():
+        for corners in arrowheads(marked_ends(curves, marks, ARROW), length).tolist():
             fill = colour(stroke.colour, stroke.shade)
             yield f'<polygon points="{_points(corners)}" fill="{fill}"/>'
+        paint = f'fill="white" {_stroke_attributes(stroke._replace(dash="solid"))}'
+        for x, y in circles(marked_ends(curves, marks, CIRCLE), length).tolist():
+            yield f'<circle cx="{x:.1f}" cy="{y:.1f}" r="{CIRCLE_RADIUS * length:.1f}" {paint}/>'
     for stroke, chosen in drawing.links_by_stroke.items():
         centres, bars = drawing.sign_shapes(chosen)
         rim = _stroke_attributes(Stroke(stroke.colour, 1.0))
@@ -146,7 +161,21 @@ def _links(drawing: Drawing) -> Iterator[str]:
         link = drawing.links[i]
         attributes = f'text-anchor="middle" fill="{colour(link.stroke.label_colour)}"'
         text = shorten(link.label, MOST_LABEL_WIDTH)
+        if link.marks:
+            area = f'x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height:.1f}"'
+            yield f'<rect {area} fill="white" fill-opacity="0.85"/>'
         yield text_element(text, x + width / 2, y + height / 2, attributes)
+
+
+def _tag(box: Box) -> str:
+    """Return the elements of a box's tag, which lie behind its own."""
+    if not box.tag:
+        return ""
+    width, height = box.size
+    attributes = f'text-anchor="middle" font-size="{TAG_PIXELS}" font-weight="600"'
+    attributes += f' fill="{colour(box.tag.ink)}"'
+    word = text_element(box.tag.text, width / 2, height - TAG_HEIGHT / 2, attributes)
+    return shape_element(box.tag.style, width, height) + word
 
 
 def _labelled_shape(box: Box) -> str:

@@ -5,14 +5,18 @@ An array of curves has shape (links, 4, 2): the start, two control points and th
 
 import numpy as np
 
-from pgmstudio.engine.core.arrays import Flags, Floats
+from pgmstudio.engine.core.arrays import Flags, Floats, Ints
 
+#: What stands at an end of a link.
+TAIL, ARROW, CIRCLE = range(3)
 #: The length of the smallest arrowhead.
 HEAD_LENGTH = 10.0
 #: Half the width of an arrowhead, over its length.
 _HEAD_SPREAD = 0.4
 #: The share of an arrowhead's length that its line leaves to it, so that the tip stays sharp.
 _HEAD_COVER = 0.8
+#: The radius of a circle at an end, over the length of an arrowhead.
+CIRCLE_RADIUS = 0.45
 #: The number of straight pieces by which a distance to a curve is measured.
 _PIECES = 12
 _TINY = 1e-9
@@ -74,9 +78,25 @@ def arrowheads(curves: Floats, length: float) -> Floats:
     return np.stack([tips, tips - along + across, tips - along - across], axis=1)
 
 
-def shafts(curves: Floats, directed: Flags, length: float) -> Floats:
-    """Return the curves with the directed ones shortened for an arrowhead of this length."""
+def marked_ends(curves: Floats, marks: Ints, mark: int) -> Floats:
+    """Return a curve that leads to each end with this mark. ``marks`` has shape (links, 2)."""
+    return np.concatenate([curves[marks[:, 1] == mark], curves[marks[:, 0] == mark, ::-1]])
+
+
+def circles(curves: Floats, length: float) -> Floats:
+    """Return the centre of the circle that ends each curve, beside arrowheads of this length."""
+    return np.asarray(curves[:, 3] - CIRCLE_RADIUS * length * unit(curves[:, 3] - curves[:, 2]))
+
+
+def shafts(curves: Floats, marks: Ints, length: float) -> Floats:
+    """Return the curves, shortened for arrowheads of this length and for circles."""
+    cover = length * np.array([0, _HEAD_COVER, 2 * CIRCLE_RADIUS])[marks]
     shortened = curves.copy()
-    back = _HEAD_COVER * length * unit(curves[directed, 3] - curves[directed, 2])
-    shortened[directed, 2:] -= back[:, None]
+    shortened[:, :2] -= (cover[:, :1] * unit(curves[:, 0] - curves[:, 1]))[:, None]
+    shortened[:, 2:] -= (cover[:, 1:] * unit(curves[:, 3] - curves[:, 2]))[:, None]
     return shortened
+
+
+def plain_marks(directed: Flags) -> Ints:
+    """Return the marks of links that are either arrows or lines, shape (links, 2)."""
+    return np.where(directed[:, None], (TAIL, ARROW), TAIL)

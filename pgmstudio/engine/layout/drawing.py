@@ -14,9 +14,19 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from pgmstudio.engine.core.arrays import Flags, Floats, Ints
-from pgmstudio.engine.layout.curves import are_straight, points_along, to_the_left, unit
+from pgmstudio.engine.layout.curves import (
+    ARROW,
+    CIRCLE,
+    TAIL,
+    are_straight,
+    plain_marks,
+    points_along,
+    to_the_left,
+    unit,
+)
 from pgmstudio.engine.layout.node_size import Size, text_width
-from pgmstudio.engine.layout.routing import Router, around_boxes
+from pgmstudio.engine.layout.routing import Router, arches, around_boxes
+from pgmstudio.engine.model.causality import Mark
 from pgmstudio.engine.model.diagram import Point
 
 Dash = Literal["solid", "dashed", "dotted", "dash-dotted"]
@@ -37,6 +47,10 @@ _MOST_PLACED_SIGNS = 150
 _LINK_SAMPLES = 64
 _NEIGHBOURS = 12
 _LABEL_GAP = 3
+#: The height of the strip that holds a box's tag, and the size of its text in pixels.
+TAG_HEIGHT = 15
+TAG_PIXELS = 10
+_MARK_CODES = {"tail": TAIL, "arrow": ARROW, "circle": CIRCLE}
 
 
 # The parts are named tuples because thousands are made for each frame of a drag.
@@ -73,6 +87,15 @@ class BoxStyle(NamedTuple):
     enlarges_text: bool = False
 
 
+class Tag(NamedTuple):
+    """A word in a strip along the foot of a box."""
+
+    text: str
+    #: The style of the whole box, of which the rest covers all but the strip.
+    style: BoxStyle
+    ink: str = "text"
+
+
 class Box(NamedTuple):
     """A node of a drawing."""
 
@@ -84,6 +107,14 @@ class Box(NamedTuple):
     style: BoxStyle = BoxStyle()
     #: If not 0, the label stands outside the box, with its middle this far below the centre.
     label_offset: float = 0.0
+    #: Its strip counts in the size.
+    tag: Tag | None = None
+
+    @property
+    def inner_size(self) -> Size:
+        """The size without the strip of a tag."""
+        width, height = self.size
+        return width, height - TAG_HEIGHT if self.tag else height
 
 
 class Link(NamedTuple):
@@ -100,6 +131,13 @@ class Link(NamedTuple):
     temporal: bool = False
     #: "+" or "-", which is drawn in a disc on the link.
     sign: str = ""
+    #: What stands at the source and at the target, if it is no plain arrow or line.
+    marks: tuple[Mark, Mark] | None = None
+
+    @property
+    def two_headed(self) -> bool:
+        """Whether it stands for a hidden common cause. It is then drawn as an arch."""
+        return self.marks == ("arrow", "arrow")
 
 
 @dataclass(frozen=True)
@@ -145,17 +183,37 @@ class Drawing:
         return np.array([link.directed for link in self.links], np.bool_)
 
     @cached_property
+    def marks(self) -> Ints:
+        """``TAIL``, ``ARROW`` or ``CIRCLE`` at each source and target, shape (links, 2)."""
+        marks = plain_marks(self.directed)
+        for i, link in enumerate(self.links):
+            if link.marks:
+                marks[i] = [_MARK_CODES[mark] for mark in link.marks]
+        return marks
+
+    @cached_property
+    def two_headed(self) -> Flags:
+        """For each link, whether it has an arrowhead at both ends."""
+        return np.asarray(self.marks[:, 0] == ARROW)
+
+    @cached_property
     def _keeps_aside(self) -> Flags:
         temporal = np.array([link.temporal for link in self.links], np.bool_)
         sources, targets = self.ends.T
         pairs = sources * len(self.boxes) + targets
-        has_opposite = np.isin(targets * len(self.boxes) + sources, pairs[~temporal])
+        has_opposite = np.isin(
+            targets * len(self.boxes) + sources, pairs[~temporal & ~self.two_headed]
+        )
         return temporal | has_opposite
 
     @cached_property
     def curves(self) -> Floats:
         """The cubic Bézier curve of each link, shape (links, 4, 2)."""
-        return self.router(self.centres, self.sizes / 2, self.ends, self._keeps_aside)
+        halves = self.sizes / 2
+        curves = self.router(self.centres, halves, self.ends, self._keeps_aside)
+        if self.two_headed.any():
+            curves[self.two_headed] = arches(self.centres, halves, self.ends[self.two_headed])
+        return curves
 
     @cached_property
     def links_by_stroke(self) -> dict[Stroke, Ints]:
@@ -232,7 +290,7 @@ class Drawing:
         """Return the same links between as many other boxes."""
         drawing = replace(self, boxes=boxes)
         # What was worked out from the links alone still holds, which spares each frame of a drag.
-        kept = {"ends", "directed", "signs", "links_by_stroke", "_keeps_aside"}
+        kept = {"ends", "directed", "marks", "signs", "links_by_stroke", "_keeps_aside"}
         for name in vars(self).keys() & kept:
             vars(drawing)[name] = vars(self)[name]
         return drawing

@@ -5,8 +5,18 @@ from dataclasses import replace
 from functools import lru_cache
 
 from pgmstudio.engine.core.formatting import listing
-from pgmstudio.engine.layout.drawing import LINK_WIDTH, Box, BoxStyle, Drawing, Link, Stroke
-from pgmstudio.engine.layout.node_size import compact_size, node_size
+from pgmstudio.engine.layout.drawing import (
+    LINK_WIDTH,
+    TAG_HEIGHT,
+    Box,
+    BoxStyle,
+    Drawing,
+    Link,
+    Stroke,
+    Tag,
+)
+from pgmstudio.engine.layout.node_size import Size, compact_size, node_size
+from pgmstudio.engine.model.causality import Ends
 from pgmstudio.engine.model.diagram import ArcMark, Diagram
 from pgmstudio.engine.model.graph import unconnected
 from pgmstudio.engine.model.network import Network
@@ -32,12 +42,38 @@ _MARK_STROKES = {
     "extra": Stroke("accent", 1.8 * LINK_WIDTH),
     "reversed": Stroke("warning", 1.8 * LINK_WIDTH, "dash-dotted"),
 }
+#: The fill and the ink of the tag for each causal role.
+ROLE_COLOURS = {
+    "treatment": ("#00785a", "#ffffff"),
+    "outcome": ("#7b4fb5", "#ffffff"),
+    "adjusted": ("observed", "on_observed"),
+    "unobserved": ("canvas", "muted"),
+}
+_TWO_HEADED = Stroke(dash="dashed")
+_ENDS_KEY = "Arrowhead at X: X is no cause of the other  ·  Tail: it is one  ·  Circle: unknown"
+
+
+def is_only_graph(model: Network) -> bool:
+    """Return whether a network is a causal graph without tables, and so has no bars to show."""
+    return bool(model.causality) and model.is_bare
+
+
+def is_compact(model: Network, name: str) -> bool:
+    """Return whether a node shows only its name."""
+    return model.diagram.look(name).compact or is_only_graph(model)
+
+
+def box_size(model: Network, name: str) -> Size:
+    """Return the size of a node's box, with the strip for its causal role."""
+    width, height = node_size(model.nodes[name].variable, is_compact(model, name))
+    return width, height + TAG_HEIGHT * (name in model.causality.roles)
 
 
 def project(model: Network) -> Drawing:
     """Return the drawing of a network, without its hidden variables and their links.
 
-    The links are the temporal arcs, the arcs and the undirected edges, in that order.
+    The links are the temporal arcs, the arcs, the undirected edges and the two-headed arcs, in
+    that order.
     """
     diagram = model.diagram
     boxes = node_boxes(model)
@@ -49,7 +85,39 @@ def project(model: Network) -> Drawing:
     ]
     links += _links(index, model.arcs, diagram.arcs, directed=True)
     links += _links(index, model.undirected_edges, diagram.arcs, directed=False)
-    return Drawing(boxes, tuple(links), legend=tuple((line, "") for line in _legend(model)))
+    for link in _links(index, model.causality.hidden_causes, {}, directed=False):
+        links.append(link._replace(stroke=_TWO_HEADED, marks=("arrow", "arrow")))
+    if marks := model.causality.marks:
+        for i, link in enumerate(links):
+            if ends := marks.get((boxes[link.source].name, boxes[link.target].name)):
+                links[i] = _with_ends(link, ends)
+    legend = [*_causal_legend(model), *_legend(model)]
+    return Drawing(boxes, tuple(links), legend=tuple((line, "") for line in legend))
+
+
+def _with_ends(link: Link, ends: Ends) -> Link:
+    """Return a link of a partial ancestral graph, with its marks and its bootstrap share."""
+    if link.temporal or link.two_headed != (ends.from_mark == "arrow"):
+        return link  # It only lies beside the link that has these marks.
+    link = link._replace(marks=(ends.from_mark, ends.to_mark))
+    if ends.confidence is None:
+        return link
+    stroke = link.stroke._replace(shade=0.4 + 0.6 * round(ends.confidence, 1))
+    return link._replace(stroke=stroke, label=f"{ends.confidence:.0%}", label_at=0.5, sign="")
+
+
+def _causal_legend(model: Network) -> list[str]:
+    """Return the lines that say how to read two-headed arcs, and the marks that FCI learned."""
+    marks = model.causality.marks.values()
+    keys = {
+        "Two heads: a hidden common cause": bool(model.causality.hidden_causes),
+        "Percentage: resamples with the link": any(ends.confidence is not None for ends in marks),
+    }
+    lines = [
+        _ENDS_KEY if marks else "",
+        "  ·  ".join(key for key, applies in keys.items() if applies),
+    ]
+    return [line for line in lines if line]
 
 
 def _legend(model: Network) -> list[str]:
@@ -78,10 +146,21 @@ def node_boxes(model: Network) -> tuple[Box, ...]:
     for name, node in model.nodes.items():
         if name not in diagram.hidden:
             look = diagram.look(name)
-            size = node_size(node.variable, look.compact)
+            size = box_size(model, name)
             style = _node_style(node.kind, look.colour)
-            boxes.append(Box(name, size, look.position, node.variable.title or name, style))
+            tag = _role_tag(model.causality.roles.get(name), style)
+            boxes.append(
+                Box(name, size, look.position, node.variable.title or name, style, tag=tag)
+            )
     return tuple(boxes)
+
+
+def _role_tag(role: str | None, style: BoxStyle) -> Tag | None:
+    if role is None:
+        return None
+    fill, ink = ROLE_COLOURS[role]
+    outline = Stroke("muted", 1.2, "dashed") if role == "unobserved" else Stroke(fill, 3.0)
+    return Tag(role, style._replace(fill=fill, shade=1.0, outline=outline), ink)
 
 
 def outline(model: Network, others: Iterable[Variable] = ()) -> Drawing:
@@ -100,7 +179,7 @@ def outline(model: Network, others: Iterable[Variable] = ()) -> Drawing:
 
 def names_only(drawing: Drawing) -> Drawing:
     """Return the drawing of a network with each box shrunk to its title."""
-    boxes = tuple(box._replace(size=compact_size(box.label)) for box in drawing.boxes)
+    boxes = tuple(box._replace(size=compact_size(box.label), tag=None) for box in drawing.boxes)
     return drawing.with_boxes(boxes)
 
 

@@ -5,7 +5,7 @@ ends of each link, shape (links, 2), and for each link whether it should keep as
 between the same boxes. It returns curves of shape (links, 4, 2), as in ``curves.py``.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -16,6 +16,8 @@ Router = Callable[[Floats, Floats, Ints, Flags], Floats]
 
 #: How far a control point is moved sideways, in the order in which it is tried.
 _BENDS = (45, -45, 90, -90, 140, -140, 200, -200, 270, -270)
+#: The same for an arch. None is an arc's, so that both show between the same boxes.
+_ARCHES = (68, -68, 115, -115, 170, -170, 235, -235)
 #: Looking for obstacles costs links × boxes, so larger drawings keep straight links.
 _MOST_PAIRS = 12_000
 _CLEARANCE = 5
@@ -50,12 +52,24 @@ def border_point(centres: Floats, halves: Floats, towards: Floats) -> Floats:
     return np.asarray(centres + direction * np.minimum(scale, 1e6))
 
 
-def _avoid_boxes(centres: Floats, halves: Floats, ends: Ints) -> Floats:
-    curves = _bend(centres, halves, ends, 0)
+def arches(centres: Floats, halves: Floats, ends: Ints) -> Floats:
+    """Route curves that always bend: away from the middle of the drawing, unless a box is there."""
+    tails, heads = centres[ends.T]
+    outwards = (tails + heads) / 2 - centres.mean(axis=0)
+    turned = (outwards * to_the_left(heads - tails)).sum(axis=1) < 0
+    ends = np.where(turned[:, None], ends[:, ::-1], ends)
+    curves = _avoid_boxes(centres, halves, ends, _ARCHES)
+    return np.where(turned[:, None, None], curves[:, ::-1], curves)
+
+
+def _avoid_boxes(
+    centres: Floats, halves: Floats, ends: Ints, bends: Sequence[float] = (0, *_BENDS)
+) -> Floats:
+    curves = _bend(centres, halves, ends, bends[0])
     if not 0 < len(ends) * len(centres) <= _MOST_PAIRS:
         return curves
     covered = _count_covered(curves, centres, halves, ends)
-    for bend in _BENDS:
+    for bend in bends[1:]:
         blocked = np.flatnonzero(covered)
         if not len(blocked):
             break

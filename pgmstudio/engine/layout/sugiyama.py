@@ -1,12 +1,13 @@
 """The layered layout, with parents before children (Sugiyama, Tagawa and Toda, 1981)."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from pgmstudio.engine.core.arrays import Floats, Ints
 from pgmstudio.engine.core.monitor import UNWATCHED, Monitor
-from pgmstudio.engine.layout.drawing import Drawing
+from pgmstudio.engine.layout.drawing import Box, Drawing, Link
 from pgmstudio.engine.layout.packing import ASPECT, lay_out_components
 
 LAYER_GAP = 46
@@ -29,7 +30,22 @@ def layered_layout(drawing: Drawing, monitor: Monitor = UNWATCHED) -> Drawing:
 
     A cycle is laid out as if some of its links were reversed.
     """
-    return lay_out_components(drawing, _lay_out_component, monitor)
+    if not drawing.two_headed.any():
+        return lay_out_components(drawing, _lay_out_component, monitor)
+    laid_out = lay_out_components(_with_common_parents(drawing), _lay_out_component, monitor)
+    return drawing.with_centres(laid_out.centres[: len(drawing.boxes)])
+
+
+def _with_common_parents(drawing: Drawing) -> Drawing:
+    """Replace each two-headed link by a parent of both ends, which puts neither above the other."""
+    boxes = list(drawing.boxes)
+    links = [link for link in drawing.links if not link.two_headed]
+    joined = {frozenset((link.source, link.target)) for link in links}
+    for ends in drawing.ends[drawing.two_headed].tolist():
+        if frozenset(ends) not in joined:
+            links += [Link(len(boxes), end) for end in ends]
+            boxes.append(Box("", (1, 1)))
+    return replace(drawing, boxes=tuple(boxes), links=tuple(links))
 
 
 def _lay_out_component(sizes: Floats, links: Ints, monitor: Monitor) -> Floats:

@@ -8,18 +8,27 @@ from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF
 
 from pgmstudio.engine.core.arrays import Flags, Floats, Ints
 from pgmstudio.engine.layout.curves import (
+    ARROW,
+    CIRCLE,
+    CIRCLE_RADIUS,
     HEAD_LENGTH,
     are_straight,
     arrowheads,
+    circles,
     head_length,
+    marked_ends,
+    plain_marks,
     shafts,
 )
 from pgmstudio.engine.layout.drawing import (
     LINK_WIDTH,
     SIGN_RADIUS,
+    TAG_HEIGHT,
+    TAG_PIXELS,
     Box,
     BoxStyle,
     Stroke,
+    Tag,
     group_by_stroke,
 )
 from pgmstudio.ui.canvas.drawing_scene import DrawingScene, as_lines
@@ -144,36 +153,50 @@ class DrawingPainter:
         if not len(links):
             return
         curves = scene.drawing.curves[links]
-        directed = scene.drawing.directed[links]
+        marks = scene.drawing.marks[links]
         if stroke.width == LINK_WIDTH and in_view > _CROWDED_LINKS:
             faint = stroke._replace(shade=_CROWDED_SHADE) if stroke.colour == "arc" else stroke
             self._paint_hairlines(scene, links, faint)
             if self.zoom >= OVERVIEW_ZOOM:
-                self._paint_open_heads(curves[directed], stroke)
+                self._paint_open_heads(curves, marks, stroke)
         elif is_dense:
             # With this many lines, smooth edges and dashes cost more than they give.
             self.painter.setRenderHint(_SMOOTH, False)
             self._paint_hairlines(scene, links, stroke._replace(dash="solid"))
-            self._paint_open_heads(curves[directed], stroke)
+            self._paint_open_heads(curves, marks, stroke)
             self.painter.setRenderHint(_SMOOTH)
         else:
-            self.paint_curves(curves, directed, stroke)
+            self.paint_marked_curves(curves, marks, stroke)
 
     def paint_curves(self, curves: Floats, directed: Flags, stroke: Stroke) -> None:
         """Paint curves of shape (links, 4, 2), with an arrowhead on each that is directed."""
+        self.paint_marked_curves(curves, plain_marks(directed), stroke)
+
+    def paint_marked_curves(self, curves: Floats, marks: Ints, stroke: Stroke) -> None:
+        """Paint curves with the marks at their ends, which are as in ``Drawing.marks``."""
         least_scale = 1 / LINK_WIDTH if stroke.width <= LINK_WIDTH else _LEAST_THICK_SCALE
         pen = self.pen(stroke, max(1.0, least_scale / self.zoom))
         length = max(head_length(pen.widthF()), self._least_head_length())
-        lines = shafts(curves, directed, length)
-        is_straight = are_straight(curves)
-        # Qt draws straight lines several times faster than paths.
-        self.painter.setPen(pen)
-        self.painter.drawLines(as_lines(lines[is_straight, 0], lines[is_straight, 3]))
-        self._stroke_curves(lines[~is_straight], pen)
+        self.paint_lines(shafts(curves, marks, length), are_straight(curves), pen)
+        self._paint_circles(marked_ends(curves, marks, CIRCLE), length, pen)
         self.painter.setPen(Qt.PenStyle.NoPen)
         self.painter.setBrush(pen.color())
-        for corners in arrowheads(curves[directed], length).tolist():
+        for corners in arrowheads(marked_ends(curves, marks, ARROW), length).tolist():
             self.painter.drawConvexPolygon(QPolygonF([QPointF(x, y) for x, y in corners]))
+
+    def paint_lines(self, curves: Floats, is_straight: Flags, pen: QPen) -> None:
+        """Paint curves with nothing at their ends."""
+        # Qt draws straight lines several times faster than paths.
+        self.painter.setPen(pen)
+        self.painter.drawLines(as_lines(curves[is_straight, 0], curves[is_straight, 3]))
+        self._stroke_curves(curves[~is_straight], pen)
+
+    def _paint_circles(self, curves: Floats, length: float, pen: QPen) -> None:
+        self.painter.setPen(QPen(pen.color(), pen.widthF()))
+        self.painter.setBrush(self.theme.canvas)
+        radius = CIRCLE_RADIUS * length
+        for x, y in circles(curves, length).tolist():
+            self.painter.drawEllipse(QPointF(x, y), radius, radius)
 
     def _least_head_length(self) -> float:
         return max(HEAD_LENGTH, _LEAST_HEAD_PIXELS / max(self.zoom, OVERVIEW_ZOOM))
@@ -191,10 +214,13 @@ class DrawingPainter:
         self.painter.drawLines([scene.lines[link] for link in links[is_straight].tolist()])
         self._stroke_curves(scene.drawing.curves[links[~is_straight]], pen)
 
-    def _paint_open_heads(self, curves: Floats, stroke: Stroke) -> None:
+    def _paint_open_heads(self, curves: Floats, marks: Ints, stroke: Stroke) -> None:
         """Paint each arrowhead as two lines, so that all can be drawn in one call."""
-        tips, lefts, rights = arrowheads(curves, self._least_head_length()).swapaxes(0, 1)
-        self.painter.setPen(self.pen(stroke._replace(dash="solid"), 0))
+        length = self._least_head_length()
+        pen = self.pen(stroke._replace(dash="solid"), 0)
+        self._paint_circles(marked_ends(curves, marks, CIRCLE), length, pen)
+        tips, lefts, rights = arrowheads(marked_ends(curves, marks, ARROW), length).swapaxes(0, 1)
+        self.painter.setPen(pen)
         self.painter.drawLines(as_lines(tips, lefts) + as_lines(tips, rights))
 
     def _paint_link_labels(self, scene: DrawingScene, strokes: Mapping[int, Stroke]) -> None:
@@ -220,13 +246,24 @@ class DrawingPainter:
             if self.zoom < OVERVIEW_ZOOM and style.shape != "circle":
                 in_bulk.setdefault(style, []).append(scene.boxes[i])
             else:
-                self.paint_box(scene.boxes[i], style)
-                self._paint_box_label(scene.boxes[i], box, style)
+                area = self.paint_strip(scene.boxes[i], box.tag)
+                self.paint_box(area, style)
+                self._paint_box_label(area, box, style)
         self.painter.setRenderHint(_SMOOTH, False)
         for style, areas in in_bulk.items():
             self._use_style(style, outline_scale=0)
             self.painter.drawRects(areas)
         self.painter.setRenderHint(_SMOOTH)
+
+    def paint_strip(self, area: QRectF, tag: Tag | None) -> QRectF:
+        """Paint a box's tag, if it has one, and return the area that is left for the box."""
+        if tag is None:
+            return area
+        self.paint_box(area, tag.style)
+        self.painter.setPen(self.colour(tag.ink))
+        strip = area.adjusted(0, area.height() - TAG_HEIGHT, 0, 0)
+        draw_text(self.painter, strip, tag.text, TAG_PIXELS, bold=True)
+        return area.adjusted(0, 0, 0, -TAG_HEIGHT)
 
     def paint_box(self, area: QRectF, style: BoxStyle) -> None:
         """Fill and outline one box, without a label."""

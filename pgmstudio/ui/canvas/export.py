@@ -8,9 +8,11 @@ from PySide6.QtCore import QBuffer, QMarginsF, QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QImage, QPageSize, QPaintDevice, QPainter, QPdfWriter
 from PySide6.QtSvg import QSvgGenerator
 
+from pgmstudio.controller.document import Spotlight
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.files import extension, write_atomically
 from pgmstudio.ui import theme
+from pgmstudio.ui.canvas.causes import path_key
 from pgmstudio.ui.canvas.drawing_painter import DrawingPainter
 from pgmstudio.ui.canvas.overlays import (
     LEGEND_LINE_HEIGHT,
@@ -40,11 +42,16 @@ _LONGEST_PAGE = 14_000
 _Draw = Callable[[QPainter], None]
 
 
-def export_picture(scene: Scene, status: Status, ghosts: bool, path: Path) -> None:
-    """Write the whole model in full detail, on white whatever the theme."""
+def export_picture(scene: Scene, status: Status, ghosts: bool, path: Path, lit: Spotlight) -> None:
+    """Write the whole model in full detail, on white whatever the theme.
+
+    Of what is ``lit``, the causal and the biasing paths are kept.
+    """
+    paths = Spotlight(causal=lit.causal, biasing=lit.biasing)
+    legend = [*scene.drawing.legend, *path_key(paths)]
     area = scene.bounds.marginsAdded(MARGINS)
-    area.setWidth(max(area.width(), legend_width(scene.drawing)))
-    area.setTop(area.top() - LEGEND_LINE_HEIGHT * len(scene.drawing.legend))
+    area.setWidth(max(area.width(), legend_width(legend)))
+    area.setTop(area.top() - LEGEND_LINE_HEIGHT * len(legend))
     if status.caption:
         lines = sum(1 + len(line) // _CAPTION_CHARACTERS for line in status.caption.splitlines())
         area.setWidth(max(area.width(), CAPTION_WIDTH))
@@ -53,10 +60,10 @@ def export_picture(scene: Scene, status: Status, ghosts: bool, path: Path) -> No
     def draw(painter: QPainter) -> None:
         colours = theme.load("light")
         below = paint_caption(painter, QRectF(QPointF(), area.size()), status, colours)
-        paint_legend(painter, below, scene.drawing, colours)
+        paint_legend(painter, below, legend, colours)
         painter.translate(-area.topLeft())
         shapes = DrawingPainter(painter, colours, area, zoom=1.0)
-        paint_scene(shapes, scene, status, Emphasis(ghosts=ghosts))
+        paint_scene(shapes, scene, status, Emphasis(ghosts=ghosts, spotlight=paths))
 
     export_drawing(area.size(), draw, path)
 

@@ -7,9 +7,9 @@ from PySide6.QtGui import QColor, QPen
 from pgmstudio.controller.document import Selection
 from pgmstudio.controller.selection_edits import shifted, snapped
 from pgmstudio.engine.core.errors import StudioError
-from pgmstudio.engine.layout.curves import straight
+from pgmstudio.engine.layout.curves import ARROW, straight
 from pgmstudio.engine.layout.drawing import Stroke
-from pgmstudio.engine.layout.routing import border_point
+from pgmstudio.engine.layout.routing import arches, border_point
 from pgmstudio.engine.model import edits
 from pgmstudio.ui.canvas.drawing_painter import DrawingPainter
 from pgmstudio.ui.canvas.drawing_scene import as_array
@@ -178,8 +178,38 @@ class DrawLink(Gesture):
             head = scene.index[self._child]
             end = border_point(scene.centres[head], scene.halves[head], scene.centres[tail])
         start = border_point(scene.centres[tail], scene.halves[tail], end)
-        stroke = Stroke("error" if self._refused else "accent", 2.0, "dashed")
-        shapes.paint_curves(straight(start[None], end[None]), np.array([self._directed]), stroke)
+        shapes.paint_curves(
+            straight(start[None], end[None]), np.array([self._directed]), self._stroke
+        )
+
+    @property
+    def _stroke(self) -> Stroke:
+        return Stroke("error" if self._refused else "accent", 2.0, "dashed")
+
+
+class DrawHiddenCause(DrawLink):
+    """Dragging draws a two-headed arc."""
+
+    def __init__(self, canvas: Surface, start: QPointF, first: str) -> None:
+        super().__init__(canvas, start, first, directed=False)
+
+    def _check(self, child: str) -> None:
+        edits.check_hidden_cause(self.document.model, self._parent, child)
+
+    def drop(self) -> None:
+        """Announce the arc, which the page then adds."""
+        if self._child and not self._refused:
+            self.canvas.hidden_cause_drawn.emit(self._parent, self._child)
+
+    def paint(self, shapes: DrawingPainter) -> None:
+        """Paint an arch to the pointer, or to the node under it."""
+        scene = self.canvas.scene
+        # The pointer counts as one more box, of no size.
+        centres = np.vstack([scene.centres, as_array(self.point)])
+        halves = np.vstack([scene.halves, (0, 0)])
+        far_end = scene.index[self._child] if self._child else len(scene.names)
+        curves = arches(centres, halves, np.array([[scene.index[self._parent], far_end]]))
+        shapes.paint_marked_curves(curves, np.array([[ARROW, ARROW]]), self._stroke)
 
 
 class DrawTemporalArc(DrawLink):

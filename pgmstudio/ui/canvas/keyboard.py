@@ -72,7 +72,8 @@ def _select_neighbour(canvas: Surface, direction: _Direction, extend: bool) -> N
     centres = np.array([as_array(area.center()) for area in areas])
     selected = [first_note + note for note in selection.notes]
     selected += [scene.index[name] for name in scene.shown(selection)]
-    selected += [scene.index[child] for _, child in selection.arcs if child in scene.index]
+    links = selection.arcs + selection.hidden_causes
+    selected += [scene.index[child] for _, child in links if child in scene.index]
     if selected:
         offsets = centres - centres[selected[-1]]
         ahead = offsets @ direction
@@ -96,11 +97,11 @@ def select_next_arc(canvas: Surface) -> None:
     """Step through the arcs of the node that was selected last, or else through all arcs."""
     selection = canvas.document.selection
     anchor = selection.nodes[-1] if selection.nodes else canvas.arc_anchor
-    arcs = [arc for arc in canvas.scene.arcs if anchor in arc] or canvas.scene.arcs
+    scene = canvas.scene
+    links = [i for i, arc in enumerate(scene.arcs) if anchor in arc] or range(len(scene.arcs))
+    arcs = [scene.link_hit(link).selection for link in links]
     if not arcs:
         return
-    position = 0
-    if selection.arcs and selection.arcs[0] in arcs:
-        position = (arcs.index(selection.arcs[0]) + 1) % len(arcs)
+    position = (arcs.index(selection) + 1) % len(arcs) if selection in arcs else 0
     canvas.arc_anchor = anchor
-    canvas.document.select(Selection(arcs=(arcs[position],)))
+    canvas.document.select(arcs[position])

@@ -75,6 +75,7 @@ class NodePainter:
         name = variable.name
         if variable.role:
             self.paint_tag(area, variable.role.kind, self._theme.muted)
+        area = self._shapes.paint_strip(area, box.tag)
         title = QRectF(area)
         if not compact:
             large_height = min(area.height() * 0.55, _MOST_LARGE_TITLE_HEIGHT)
@@ -83,7 +84,7 @@ class NodePainter:
         self._paint_background(area, body, box)
         self._paint_title(title, box)
         if compact:
-            self._paint_state_below(area, name)
+            self._paint_state_below(area.translated(0, box.size[1] - area.height()), name)
         elif node.kind == "utility":
             self._paint_utility(body, name)
         elif variable.continuous or shows_histogram(variable):

@@ -1,11 +1,12 @@
 """What the canvas paints besides the model: the grid, caption, legend and first hint."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from PySide6.QtCore import QLineF, QRectF
-from PySide6.QtGui import QFontMetricsF, QPainter, QPen
+from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPen
 
 from pgmstudio.controller.selection_edits import GRID
-from pgmstudio.engine.layout.drawing import Drawing
 from pgmstudio.ui.canvas.status import Status
 from pgmstudio.ui.canvas.text import CENTRE, WRAPPED, draw_backed_text, font
 from pgmstudio.ui.theme import Theme, mix
@@ -19,6 +20,10 @@ _INVITATION = (
 _LEAST_GRID_PIXELS = 8
 _LEGEND_PIXELS = 11
 LEGEND_LINE_HEIGHT = 15
+_SWATCH_ROOM = 22
+
+#: Lines of text, each with the colour of its swatch or "".
+Legend = Sequence[tuple[str, str]]
 
 
 def paint_grid(painter: QPainter, area: QRectF, zoom: float, theme: Theme) -> None:
@@ -40,20 +45,24 @@ def paint_invitation(painter: QPainter, view: QRectF, theme: Theme, arcs: bool) 
     painter.drawText(view, CENTRE, _INVITATION.format("arc" if arcs else "edge"))
 
 
-def paint_legend(painter: QPainter, view: QRectF, drawing: Drawing, theme: Theme) -> None:
-    """Paint the lines of a drawing's legend in the top left corner."""
+def paint_legend(painter: QPainter, view: QRectF, legend: Legend, theme: Theme) -> None:
+    """Paint the lines of a legend in the top left corner."""
     painter.setPen(theme.muted)
-    for row, (text, _) in enumerate(drawing.legend):
+    for row, (text, colour) in enumerate(legend):
         width = QFontMetricsF(font(_LEGEND_PIXELS)).horizontalAdvance(text) + 2
         top = view.top() + 4 + row * LEGEND_LINE_HEIGHT
         area = QRectF(view.left() + 10, top, min(width, view.width() - 20), LEGEND_LINE_HEIGHT)
+        if colour:
+            painter.fillRect(QRectF(area.left(), top + 4, _SWATCH_ROOM - 6, 7), QColor(colour))
+            area.translate(_SWATCH_ROOM, 0)
         draw_backed_text(painter, area, text, _LEGEND_PIXELS, theme.canvas)
 
 
-def legend_width(drawing: Drawing) -> float:
+def legend_width(legend: Legend) -> float:
     """Return the width in which :func:`paint_legend` has to shorten nothing."""
     metrics = QFontMetricsF(font(_LEGEND_PIXELS))
-    return max((metrics.horizontalAdvance(text) + 22 for text, _ in drawing.legend), default=0)
+    widths = [metrics.horizontalAdvance(text) + _SWATCH_ROOM * bool(fill) for text, fill in legend]
+    return max(widths, default=0) + 22
 
 
 def paint_caption(painter: QPainter, view: QRectF, status: Status, theme: Theme) -> QRectF:

@@ -10,8 +10,9 @@ from PySide6.QtGui import QPen
 
 from pgmstudio.controller.document import Selection, Spotlight
 from pgmstudio.engine.layout.drawing import LINK_WIDTH, BoxStyle, Link, Stroke
-from pgmstudio.engine.layout.projection import CORNER
+from pgmstudio.engine.layout.projection import CORNER, ROLE_COLOURS, is_compact
 from pgmstudio.engine.model.evidence import Do
+from pgmstudio.ui.canvas.causes import paint_distant_roles, paint_paths
 from pgmstudio.ui.canvas.drawing_painter import OVERVIEW_ZOOM, DrawingPainter
 from pgmstudio.ui.canvas.factors import SQUARE_STYLE, FactorScene
 from pgmstudio.ui.canvas.nodes import NodePainter
@@ -54,12 +55,14 @@ def paint_scene(painter: DrawingPainter, scene: Scene, status: Status, emphasis:
     if isinstance(scene, FactorScene):
         _paint_factors(painter, scene, status, emphasis)
     else:
+        paint_paths(painter, scene, emphasis.spotlight)
         painter.paint_links(scene, _emphasised_links(painter, scene, status, emphasis))
     if painter.zoom < OVERVIEW_ZOOM:
         styles = _overview_styles(scene, status, emphasis)
         painter.paint_boxes(scene, painter.visible_boxes(scene), styles)
     else:
         _paint_nodes(painter, scene, status, emphasis)
+    paint_distant_roles(painter, scene)
 
 
 def _paint_notes(drawing_painter: DrawingPainter, scene: Scene, emphasis: Emphasis) -> None:
@@ -85,6 +88,7 @@ def _emphasised_links(
     chosen = {*selection.arcs}
     if emphasis.hover.arc:
         chosen.add(emphasis.hover.arc)
+    chosen_arches = {*selection.hidden_causes, *emphasis.hover.selection.hidden_causes}
     for variables in selection.potentials:
         chosen.update(permutations(variables, 2))
     faulty = {*emphasis.cycle, *((b, a) for a, b in emphasis.cycle)}
@@ -94,6 +98,11 @@ def _emphasised_links(
     lone_node = selection.nodes[0] if len(selection.nodes) == 1 else None
 
     def stroke_of(arc: tuple[str, str], link: Link) -> Stroke | None:
+        if link.two_headed:
+            if arc in chosen_arches:
+                return _CHOSEN._replace(dash=link.stroke.dash)
+            is_lit = frozenset(arc) in spotlight.links
+            return _SPOTLIT._replace(dash=link.stroke.dash) if is_lit else None
         if arc in faulty and arc not in chosen:
             return _FAULTY
         if frozenset(arc) in spotlight.links:
@@ -102,7 +111,8 @@ def _emphasised_links(
             width = max(_CHOSEN.width, link.stroke.width + 1)
             return _CHOSEN._replace(width=width, dash=link.stroke.dash)
         # An undecided arc keeps its dashes, since it may not lead into the node at all.
-        if link.directed and arc[1] in intervened and link.stroke.dash != "dashed":
+        is_decided = link.directed and link.stroke.dash != "dashed" and not link.marks
+        if is_decided and arc[1] in intervened:
             return _CUT
         if arc in spotlight.strengths:
             # Rounding lets links share a stroke, and those that do are painted together.
@@ -110,7 +120,7 @@ def _emphasised_links(
         return link.stroke._replace(colour="accent", shade=1.0) if lone_node in arc else None
 
     # Most links end at a node that nothing above mentions, and need not be looked at.
-    pairs = [*chosen, *faulty, *spotlight.links, *spotlight.strengths]
+    pairs = [*chosen, *chosen_arches, *faulty, *spotlight.links, *spotlight.strengths]
     mentioned = intervened.union(selection.nodes[:1], *pairs)
     mentioned_boxes = [scene.index[name] for name in mentioned if name in scene.index]
     is_mentioned = np.isin(scene.drawing.ends, mentioned_boxes).any(axis=1)
@@ -150,6 +160,7 @@ def _paint_factors(
 def _overview_styles(scene: Scene, status: Status, emphasis: Emphasis) -> dict[int, BoxStyle]:
     """Return the styles of the nodes that stand out from far away, where only colour shows."""
     fills = {name: look.colour for name, look in scene.model.diagram.looks.items() if look.colour}
+    fills |= {name: ROLE_COLOURS[role][0] for name, role in scene.model.causality.roles.items()}
     fills |= dict.fromkeys(status.evidence, "observed")
     fills |= dict.fromkeys([*status.problems, *status.conflict], "error")
     fills |= dict.fromkeys(emphasis.selection.nodes, "accent")
@@ -180,7 +191,7 @@ def _paint_nodes(painter: DrawingPainter, scene: Scene, status: Status, emphasis
         if name in spotlight.colliders:
             nodes.paint_tag(area, "collider", theme.warning, below=True)
         hovered_row = emphasis.hovered_row if name == hover.node else -1
-        compact = scene.model.diagram.look(name).compact
+        compact = is_compact(scene.model, name)
         nodes.paint(area, box, scene.model.nodes[name], compact, hovered_row)
 
 

@@ -53,12 +53,16 @@ class Hit:
     note: int | None = None
     #: The variables of a square in the factor-graph view.
     factor: tuple[str, ...] = ()
+    #: The ends of a two-headed arc.
+    hidden_cause: tuple[str, str] | None = None
 
     @property
     def selection(self) -> Selection:
         """What a click here selects."""
         if self.factor:
             return Selection.of_table(self.factor)
+        if self.hidden_cause:
+            return Selection(hidden_causes=(self.hidden_cause,))
         return Selection(
             () if self.node is None else (self.node,),
             () if self.arc is None else (self.arc,),
@@ -82,7 +86,11 @@ class Scene(DrawingScene):
 
     def shows(self, model: Network) -> bool:
         """Return whether the scene is still true of this version of its model."""
-        return model.shares_tables(self.model) and model.diagram is self.model.diagram
+        return (
+            model.shares_tables(self.model)
+            and model.diagram is self.model.diagram
+            and model.causality == self.model.causality
+        )
 
     def moved(self, model: Network) -> "Scene":
         """Return the scene of a version of the model in which only positions differ."""
@@ -104,6 +112,11 @@ class Scene(DrawingScene):
     def arcs(self) -> list[tuple[str, str]]:
         """The names of every link."""
         return [self.arc(link) for link in self.drawing.links]
+
+    def link_hit(self, link: int) -> Hit:
+        """Return what a point on the link at this position hits."""
+        arc = self.arcs[link]
+        return Hit(hidden_cause=arc) if self.drawing.two_headed[link] else Hit(arc=arc)
 
     @cached_property
     def bounds(self) -> QRectF:
@@ -149,4 +162,4 @@ class Scene(DrawingScene):
             if self.notes[note].contains(point):
                 return Hit(note=note)
         links, distances = self.links_near(point, reach)
-        return Hit(arc=self.arcs[links[distances.argmin()]]) if len(links) else Hit()
+        return self.link_hit(links[distances.argmin()]) if len(links) else Hit()

@@ -68,6 +68,8 @@ class Status:
     @classmethod
     def _of_beliefs(cls, document: Document) -> "Status":
         evidence = document.model.evidence
+        if document.request.is_only_graph:
+            return cls(evidence, document.problems)
         beliefs = document.live.beliefs
         stale = document.live.stale
         waiting = "Updating…" if document.live.warm else _WARMING
@@ -161,6 +163,8 @@ def _caption(beliefs: Beliefs, answer: Answer) -> str:
             lines[-1] += ". Refining…"
     elif FIRST_STEP in answer.notes:
         lines.append(FIRST_STEP)
+    if answer.exact and beliefs.request.model.causality.hidden_causes:
+        lines.append("The bars come from the tables, which leave out the two-headed arcs.")
     if answer.expected_utility is not None:
         lines.append(utility_text(answer))
         if answer.exact:

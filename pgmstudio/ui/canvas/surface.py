@@ -8,11 +8,13 @@ from PySide6.QtGui import QResizeEvent
 from pgmstudio.controller import selection_edits
 from pgmstudio.controller.document import Document
 from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.engine.layout.projection import is_compact
 from pgmstudio.engine.model.graph import CycleError
 from pgmstudio.engine.model.network import Network
 from pgmstudio.ui.canvas.camera import Camera
 from pgmstudio.ui.canvas.drawing_painter import DETAIL_ZOOM
 from pgmstudio.ui.canvas.nodes import row_at
+from pgmstudio.ui.canvas.overlays import LEGEND_LINE_HEIGHT
 from pgmstudio.ui.canvas.scene import Hit
 from pgmstudio.ui.canvas.scene_factory import scene_of
 from pgmstudio.ui.canvas.status import Status
@@ -34,6 +36,7 @@ class Surface(Camera):
     arc_drawn = Signal(str, str)
     edge_drawn = Signal(str, str)
     temporal_arc_drawn = Signal(str, str)
+    hidden_cause_drawn = Signal(str, str)
 
     def __init__(self, document: Document) -> None:
         super().__init__()
@@ -53,8 +56,9 @@ class Surface(Camera):
         self.banner.dismissed.connect(lambda: self.keep_free(0))
 
     def content_bounds(self) -> QRectF:
-        """Return the area of the scene."""
-        return self.scene.bounds
+        """Return the area of the scene, with room above it for a causal graph's legend."""
+        lines = len(self.scene.drawing.legend) if self.scene.model.causality else 0
+        return self.scene.bounds.adjusted(0, -lines * LEGEND_LINE_HEIGHT, 0, 0)
 
     def hit(self, point: QPointF) -> Hit:
         """Return what is under a scene point, or within a few pixels of it."""
@@ -66,7 +70,7 @@ class Surface(Camera):
         if not hit.node or hit.rim:
             return None
         shows_rows = self.scene.movable and self.zoom >= DETAIL_ZOOM
-        if not shows_rows or model.diagram.look(hit.node).compact:
+        if not shows_rows or is_compact(model, hit.node):
             return None
         states = self.status.shown_states(model.variable(hit.node))
         row = row_at(self.scene.box(hit.node), point)

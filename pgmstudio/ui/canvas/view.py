@@ -17,6 +17,7 @@ from pgmstudio.controller import selection_edits
 from pgmstudio.controller.document import Document, Selection
 from pgmstudio.engine.layout.node_size import TITLE_HEIGHT
 from pgmstudio.engine.model import edits
+from pgmstudio.engine.model.marks import explain_link
 from pgmstudio.ui import theme
 from pgmstudio.ui.canvas import gestures
 from pgmstudio.ui.canvas.drawing_painter import DETAIL_ZOOM, DrawingPainter
@@ -38,6 +39,12 @@ _LEAST_NAME_WIDTH = 140
 _MOST_NAME_WIDTH = 300
 _NAME_HEIGHT = 26
 _NOTE_EXTENT = QPoint(260, 110)
+_ROLE_TIPS = {
+    "treatment": "The treatment: the variable whose effect is asked for.",
+    "outcome": "The outcome: the variable on which the effect is measured.",
+    "adjusted": "Adjusted for: only cases that agree on it are compared.",
+    "unobserved": "Unobserved: it is not measured, so it cannot be adjusted for.",
+}
 _Button = Qt.MouseButton
 _Modifier = Qt.KeyboardModifier
 
@@ -50,6 +57,7 @@ class Tool(Enum):
     ARC = "arc"
     EDGE = "edge"
     TEMPORAL = "temporal"
+    HIDDEN_CAUSE = "hidden_cause"
     NOTE = "note"
 
 
@@ -195,7 +203,7 @@ class Canvas(Surface):
                 below = paint_caption(painter, view, self.status, colours)
                 # An analysis that sets the widths has a legend of its own.
                 if not emphasis.spotlight.strengths:
-                    paint_legend(painter, below, self.scene.drawing, colours)
+                    paint_legend(painter, below, self.scene.drawing.legend, colours)
             elif not self.scene.notes and self.typing.isHidden():
                 paint_invitation(painter, view, colours, self.draws_arcs)
 
@@ -213,6 +221,10 @@ class Canvas(Surface):
             self._gesture = gestures.Pan(self, point, event.button() == _Button.RightButton)
         elif hit.node and self.tool is Tool.TEMPORAL:
             self._gesture = gestures.DrawTemporalArc(self, point, hit.node)
+        elif hit.node and (
+            self.tool is Tool.HIDDEN_CAUSE or (hit.rim and held & _Modifier.ShiftModifier)
+        ):
+            self._gesture = gestures.DrawHiddenCause(self, point, hit.node)
         elif hit.node and (hit.rim or self.tool in (Tool.ARC, Tool.EDGE)):
             self._gesture = gestures.DrawLink(self, point, hit.node, self.draws_arcs)
         elif hit.selection:
@@ -305,10 +317,19 @@ class Canvas(Surface):
             self._update_cursor()
 
     def tip(self, hit: Hit) -> str:
-        """Return the tooltip of a node or of a learned arc."""
+        """Return the tooltip of a node, a learned link or a two-headed arc."""
         model = self.document.model
         if hit.node:
-            return self.status.tip(model.variable(hit.node))
+            role = _ROLE_TIPS.get(model.causality.roles.get(hit.node, ""), "")
+            return f"{self.status.tip(model.variable(hit.node))}\n{role}".strip()
+        pair = hit.arc or hit.hidden_cause
+        ends = model.causality.marks.get(pair) if pair else None
+        if pair and ends and (ends.from_mark == "arrow") == bool(hit.hidden_cause):
+            share = ends.confidence
+            found = "" if share is None else f" The link was found in {share:.0%} of the resamples."
+            return explain_link(*pair, ends) + found
+        if hit.hidden_cause:
+            return "{} and {} share a cause that is not in the graph.".format(*hit.hidden_cause)
         if hit.arc and hit.arc in model.diagram.arcs:
             return model.diagram.arcs[hit.arc].describe(*hit.arc, model.node(hit.arc[1]).parents)
         return ""

@@ -10,7 +10,8 @@ MENUS = with_other_methods(
 
 TOOLBAR = (
     *("new", "open", "save", None),
-    *("tool_select", "tool_node", "tool_arc", "tool_edge", "tool_temporal", "tool_note", None),
+    *("tool_select", "tool_node", "tool_arc", "tool_edge", "tool_temporal"),
+    *("tool_hidden_cause", "tool_note", None),
     *("undo", "redo", None),
     *("layout_layered", "layout_force", "snap", None),
     *("fit_view", "zoom_out", "zoom_in", "compact", "view_factors", "view_picture", None),
@@ -20,6 +21,7 @@ POSTERIOR_TOOLS = ("watch", "copy_posteriors", "export_posteriors")
 VARIABLE_TOOLS = ("rename", "hide", "delete")
 
 _CLIPBOARD = ("cut", "copy", "duplicate", "delete")
+_ROLES = ("mark_treatment", "mark_outcome", "mark_adjusted", "mark_unobserved", None)
 _LOOKS = ("Colour", "compact", "hide", None, *_CLIPBOARD)
 
 
@@ -28,12 +30,14 @@ def context_entries(selection: Selection) -> tuple[str | None, ...]:
     if len(selection.nodes) == 1:
         findings = ("Observe", "Rule out", "Intervene", "finding", "watch", "independent", None)
         kinds = ("Type of distribution", "Kind of node", "role")
-        return (*findings, "rename", "variable", "parents", *kinds, None, *_LOOKS)
+        return (*findings, *_ROLES, "rename", "variable", "parents", *kinds, None, *_LOOKS)
     if selection.nodes:
-        links = ("connect", "join") if len(selection.nodes) == 2 else ("join",)
-        return ("joint", "independent", "watch", None, *links, "Arrange", *_LOOKS)
+        links = ("connect", "hidden_cause", "join") if len(selection.nodes) == 2 else ("join",)
+        return ("joint", "independent", "watch", None, *_ROLES, *links, "Arrange", *_LOOKS)
     if selection.arcs or selection.potentials:
         return ("edit_table", "reverse", "delete")
+    if selection.hidden_causes:
+        return ("delete",)
     if selection.notes:
         return ("rename", None, *_CLIPBOARD)
     return (

@@ -17,6 +17,7 @@ from pgmstudio.methods.outputs import EVIDENCE_FILE
 from pgmstudio.methods.results import Result
 from pgmstudio.ui import prompts
 from pgmstudio.ui.commands import Command, Menu, has_model, has_nodes, nodes_selected
+from pgmstudio.ui.menus import causes
 from pgmstudio.ui.menus.file import export_block
 from pgmstudio.ui.menus.methods import method_commands
 from pgmstudio.ui.query_dialogs import CheckList, ChoiceDialog, InferenceDialog
@@ -328,6 +329,7 @@ MENU = Menu(
             "transit-connection-variant",
             has_nodes,
         ),
+        causes.MENU,
         Menu(
             "Exp&lain",
             (

@@ -12,6 +12,7 @@ from pgmstudio.ui.workbench import Workbench
 _GESTURES = (
     ("Add a node", "Double-click the canvas"),
     ("Draw an arc", "Drag from a node’s rim to another node"),
+    ("Draw a hidden common cause", "Shift+drag from a node’s rim to another node"),
     ("Observe a state, or retract it", "Click the state"),
     ("Rule a state out", "Alt+click the state"),
     ("Rename a node", "Double-click its name"),

@@ -143,6 +143,9 @@ def _reverse(window: Workbench) -> None:
     try:
         if settles:
             model = settle_arcs(before, [(child, parent)])
+        elif window.document.request.is_only_graph:
+            # There is no distribution to keep, and added arcs would change the causal answers.
+            model = edits.add_arc(edits.remove_arc(before, parent, child), child, parent)
         else:
             model = edits.reverse_arc(before, parent, child)
     except StudioError as error:
@@ -266,6 +269,7 @@ MENU = Menu(
                 _tool(Tool.ARC, "Arc", "A", "arrow-top-right-thin"),
                 _tool(Tool.EDGE, "Undirected edge", "U", "vector-line"),
                 _tool(Tool.TEMPORAL, "Temporal arc", "Shift+A", "clock-end"),
+                _tool(Tool.HIDDEN_CAUSE, "Hidden common cause", "B", "arrow-left-right"),
                 _tool(Tool.NOTE, "Note", "T", "note-text-outline"),
             ),
         ),

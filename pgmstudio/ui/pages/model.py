@@ -6,7 +6,9 @@ from pathlib import Path
 
 from pgmstudio.controller.document import Document, Selection
 from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.engine.core.formatting import counted
 from pgmstudio.engine.model import edits
+from pgmstudio.engine.model.causality import sorted_pair
 from pgmstudio.engine.model.cpds import DeterministicCPD, TableCPD
 from pgmstudio.engine.model.network import BayesianNetwork
 from pgmstudio.engine.model.transitions import previous_step_name
@@ -35,6 +37,7 @@ class ModelPage(Page):
         self.canvas.arc_drawn.connect(self.add_arc)
         self.canvas.edge_drawn.connect(self.add_edge)
         self.canvas.temporal_arc_drawn.connect(self.add_temporal_arc)
+        self.canvas.hidden_cause_drawn.connect(self.add_hidden_cause)
         #: Counting parameters is slow, so the text is kept until the tables change.
         self._sized_model = document.model
         self._size = model_size(document.model)
@@ -57,6 +60,9 @@ class ModelPage(Page):
     def size_text(self) -> str:
         """Return the size of the model, after its kind unless it is a Bayesian network."""
         model = self.document.model
+        if self.document.request.is_only_graph:
+            links = len(model.edges) + len(model.causality.hidden_causes)
+            return f"{counted(len(model.nodes), 'variable')}, {counted(links, 'arc')}"
         if not model.shares_tables(self._sized_model):
             self._sized_model = model
             self._size = model_size(model)
@@ -87,11 +93,16 @@ class ModelPage(Page):
         if self.document.edit(f"Add {arc[0]} → {child}", edits.add_temporal_arc, parent, child):
             self.document.select(Selection(arcs=(arc,)))
 
+    def add_hidden_cause(self, a: str, b: str) -> None:
+        """Add a two-headed arc, and select it."""
+        if self.document.edit(f"Add {a} ↔ {b}", edits.add_hidden_cause, a, b):
+            self.document.select(Selection(hidden_causes=(sorted_pair(a, b),)))
+
     def set_parents(self, title: str, child: str, parents: Sequence[str]) -> None:
         """Set a node's parents, asking first if its table would become enormous."""
         model = self.document.model
         rows = math.prod(len(model.variable(parent).states) for parent in parents)
-        if self._must_ask(child, rows):
+        if not self.document.request.is_only_graph and self._must_ask(child, rows):
             choice = prompts.ask(
                 self,
                 f"The table of {child} would have {rows:,} rows.",
@@ -117,4 +128,5 @@ class ModelPage(Page):
 
     def export_picture(self, path: Path) -> None:
         """Write the whole canvas as a picture."""
-        export_picture(self.canvas.scene, self.canvas.status, self.canvas.ghosts, path)
+        canvas = self.canvas
+        export_picture(canvas.scene, canvas.status, canvas.ghosts, path, self.document.spotlight)

@@ -105,6 +105,8 @@ class EvidencePanel(DocumentPanel):
         self.clear.setEnabled(bool(self._lines))
         if beliefs and beliefs.answer:
             self._show_message(_probability_text(beliefs.answer, model.evidence), "heading")
+        elif self.document.request.is_only_graph:
+            self._show_message("Findings count once there are tables.", "muted")
         elif beliefs:
             self._show_message(beliefs.error, "error")
         elif self.document.live.stale:

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QTableView,
 )
 
+from pgmstudio.controller.inference_request import NO_TABLES
 from pgmstudio.controller.selection_edits import toggled
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.formatting import percent
@@ -214,7 +215,7 @@ class PosteriorsPanel(DocumentPanel):
 
     def names(self) -> list[str]:
         """Return the variables to list: the watched and the selected, or all if none is watched."""
-        if self.document is None:
+        if self.document is None or self.document.request.is_only_graph:
             return []
         model = self.document.model
         selected = [
@@ -289,9 +290,12 @@ class PosteriorsPanel(DocumentPanel):
         self.cells.answers = {_POSTERIOR_COLUMN: answer, _PRIOR_COLUMN: prior}
         self._show_tail(next((nodes[name] for name in selected if name in figures), None), answer)
         error = answer.diagnostics.get("error") if answer else None
-        self.quality.setText("" if error is None else f"Approximate; estimated error {error:.1g}")
+        note = "" if error is None else f"Approximate; estimated error {error:.1g}"
+        if self.document and self.document.request.is_only_graph:
+            note = NO_TABLES
+        self.quality.setText(note)
         self.quality.setToolTip(tooltip(self.cells.status.caption))
-        self.quality.setVisible(error is not None)
+        self.quality.setVisible(bool(note))
         self.table.viewport().update()
 
     def _show_tail(self, node: Node | None, answer: Answer | None) -> None:

@@ -1,0 +1,77 @@
+"""The submenu Analyse › Causes: marking a causal question, and what answers it."""
+
+from functools import partial
+
+from pgmstudio.controller.selection_edits import with_role_only_for
+from pgmstudio.engine.model import edits
+from pgmstudio.engine.model.causality import CausalRole
+from pgmstudio.ui.commands import Command, Menu, has_model, nodes_selected
+from pgmstudio.ui.menus.methods import method_commands
+from pgmstudio.ui.workbench import Workbench
+
+
+def _has_role(role: CausalRole, window: Workbench) -> bool:
+    roles = window.document.model.causality.roles
+    return all(roles.get(name) == role for name in window.document.selection.nodes)
+
+
+def _toggle_role(role: CausalRole, window: Workbench) -> None:
+    """Mark or unmark the selected nodes. A new treatment or outcome replaces the old one."""
+    document = window.document
+    names = document.selection.nodes
+    if _has_role(role, window):
+        document.edit(f"Unmark as {role}", edits.set_causal_role, names, "")
+    elif role in ("treatment", "outcome"):
+        document.edit(f"Mark as {role}", with_role_only_for, names, role)
+    else:
+        document.edit(f"Mark as {role}", edits.set_causal_role, names, role)
+
+
+def _marking(role: CausalRole, text: str, keys: str) -> Command:
+    return Command(
+        f"mark_{role}",
+        text,
+        partial(_toggle_role, role),
+        keys,
+        enabled=nodes_selected(),
+        checked=partial(_has_role, role),
+        canvas_keys=True,
+    )
+
+
+def _clear_roles(window: Workbench) -> None:
+    names = list(window.document.model.causality.roles)
+    window.document.edit("Clear the causal roles", edits.set_causal_role, names, "")
+
+
+def _add_hidden_cause(window: Workbench) -> None:
+    assert window.model_page
+    window.model_page.add_hidden_cause(*window.document.selection.nodes)
+
+
+MENU = Menu(
+    "Causes",
+    (
+        *method_commands("Analyse › Causes"),
+        None,
+        _marking("treatment", "Mark as &treatment", "Shift+T"),
+        _marking("outcome", "Mark as &outcome", "Shift+O"),
+        _marking("adjusted", "Mark as a&djusted for", "Shift+D"),
+        _marking("unobserved", "Mark as &unobserved", "Shift+U"),
+        Command(
+            "clear_roles",
+            "C&lear the roles",
+            _clear_roles,
+            enabled=lambda window: has_model(window) and window.document.model.causality.roles,
+        ),
+        Command(
+            "hidden_cause",
+            "Join by a &hidden common cause",
+            _add_hidden_cause,
+            "Shift+B",
+            "arrow-left-right",
+            nodes_selected(2, 2),
+            canvas_keys=True,
+        ),
+    ),
+)
