@@ -100,6 +100,8 @@ class Curve:
     y: Floats
     #: Mark each point.
     points: bool = False
+    #: The lower and the upper edge of a shaded band.
+    band: tuple[Floats, Floats] | None = None
 
 
 @dataclass(frozen=True)
@@ -113,6 +115,33 @@ class CurveBlock:
     #: Both axes run from 0 to 1, with the line y = x for reference.
     diagonal: bool = False
     log_y: bool = False
+
+
+@dataclass(frozen=True)
+class DotBlock:
+    """Named rows with a dot for each series, and perhaps intervals, beside a line at 0."""
+
+    title: str
+    x_title: str
+    labels: Sequence[str]
+    #: For the name of each series, its values, shape (labels,).
+    series: Mapping[str, Floats]
+    #: The ends of the intervals of the last series, shape (labels, 2). They may be infinite.
+    intervals: Floats | None = None
+    #: Where dashed lines are drawn.
+    guides: Sequence[float] = ()
+
+
+@dataclass(frozen=True)
+class MirrorBlock:
+    """Two histograms over the same bins, one upwards and one downwards."""
+
+    title: str
+    x_title: str
+    labels: tuple[str, str]
+    #: Shapes (bins + 1,) and (2, bins).
+    edges: Floats
+    shares: Floats
 
 
 @dataclass(frozen=True)
@@ -250,6 +279,8 @@ Block = (
     | DataBlock
     | TreeBlock
     | CurveBlock
+    | DotBlock
+    | MirrorBlock
     | ArcBlock
     | GraphBlock
     | TimelineBlock

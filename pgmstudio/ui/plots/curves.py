@@ -15,6 +15,7 @@ from pgmstudio.ui.plots.base import PALETTE, Plot
 _MAX_LABELS = 8
 #: A curve of this many points gets a thin pen, which is much faster to draw.
 _MANY_POINTS = 200
+_BAND_ALPHA = 60
 
 
 class CurvePlot(Plot):
@@ -48,6 +49,11 @@ class CurvePlot(Plot):
                 [0, 1], [0, 1], pen=pg.mkPen(colours.outline, style=Qt.PenStyle.DashLine)
             )
         for curve, colour in zip(block.curves, cycle((colours.accent, *PALETTE))):
+            if curve.band:
+                shade = pg.mkColor(colour)
+                shade.setAlpha(_BAND_ALPHA)
+                edges = [self.view.plot(curve.x, edge, pen=shade) for edge in curve.band]
+                self.view.addItem(pg.FillBetweenItem(*edges, brush=shade))
             named = curve.label and len(block.curves) <= _MAX_LABELS
             self.view.plot(
                 curve.x,

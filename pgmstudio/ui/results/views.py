@@ -14,11 +14,13 @@ from pgmstudio.methods.results import (
     Block,
     CaseFormBlock,
     CurveBlock,
+    DotBlock,
     GalleryBlock,
     GraphBlock,
     HeatBlock,
     LogoBlock,
     MatrixBlock,
+    MirrorBlock,
     NoteBlock,
     TableBlock,
     TimelineBlock,
@@ -60,6 +62,14 @@ def view_of(block: Block, workspace: Workspace) -> QWidget | None:
 
             # An exceedance curve falls to the right, and leaves the upper corner free.
             return CurvePlot(block, corner=(-10, 10)) if block.log_y else CurvePlot(block)
+        case DotBlock():
+            from pgmstudio.ui.plots.effects import DotPlot
+
+            return scrolling(column(DotPlot(block)))
+        case MirrorBlock():
+            from pgmstudio.ui.plots.effects import MirrorPlot
+
+            return MirrorPlot(block)
         case ArcBlock():
             from pgmstudio.ui.plots.arc import ArcPlot
 
