@@ -44,6 +44,8 @@ class _Part(NamedTuple):
 
     hidden: tuple[str, ...]
     observed: tuple[str, ...]
+    #: It holds none of the variables that are asked about, so it can only rule rows out.
+    is_only_checked: bool
 
 
 def answer_by_parts(
@@ -68,7 +70,7 @@ def answer_by_parts(
         distinct, groups = np.unique(cells, axis=1, return_inverse=True)
         asked = [name for name in names if name in part.hidden]
         solver = _Solver(model, part, known, asked, figures)
-        if names and not asked:
+        if part.is_only_checked:
             answers.logs[rows[solver.ruled_out(distinct, monitor)[groups]]] = -np.inf
             continue
         solved = solver.answer(distinct, is_linear, monitor, (done, len(parts)))
@@ -109,12 +111,13 @@ def _rows_by_part(
         for members in map(sorted, connected_components(links)):
             hidden = tuple(name for name in members if name not in known)
             observed = tuple(name for name in members if name in known)
-            if names and set(hidden).isdisjoint(names):
+            is_only_checked = bool(names) and set(hidden).isdisjoint(names)
+            if is_only_checked:
                 # A result without noise is not checked, because rounding would rule it out.
                 observed = tuple(name for name in observed if _is_random_number(model, name))
                 if not observed:
                     continue
-            rows.setdefault(_Part(hidden, observed), []).append(block)
+            rows.setdefault(_Part(hidden, observed, is_only_checked), []).append(block)
     return {part: np.concatenate(part_rows) for part, part_rows in rows.items()}
 
 
@@ -153,7 +156,7 @@ class _Solver:
             monitor.progress((place[0] + 1 - is_open.mean()) / place[1], "Answering the rows")
 
         with suppress(NoDensityError):
-            weighting = Weighting(self._model, *self._part)
+            weighting = self._weighting()
             tries = () if is_linear and not weighting.is_exact else _POINTS
             for points in tries:
                 waiting = np.flatnonzero(is_open)
@@ -175,7 +178,7 @@ class _Solver:
         rows = cells.shape[1]
         is_out = np.zeros(rows, np.bool_)
         try:
-            weighting = Weighting(self._model, *self._part)
+            weighting = self._weighting()
         except NoDensityError:
             return is_out
         step = self._rows_at_once(weighting, _POINTS_TO_CHECK)
@@ -189,6 +192,9 @@ class _Solver:
             # The points may all have missed a remote value.
             is_out[is_out] = self.answer(cells[:, is_out], False, monitor, (0, 1)).logs == -np.inf
         return is_out
+
+    def _weighting(self) -> Weighting:
+        return Weighting(self._model, self._part.hidden, self._part.observed)
 
     def _rows_at_once(self, weighting: Weighting, points: int) -> int:
         at_once = min(_POINTS_AT_ONCE, _VALUES_AT_ONCE // len(self._model.nodes))
