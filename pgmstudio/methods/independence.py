@@ -221,12 +221,12 @@ def _describe_imap(check: imaps.IMapCheck) -> Result:
 def _violation_table(check: imaps.IMapCheck) -> TableBlock:
     # Only a check against cases runs statistical tests.
     has_p_values = any(violation.q is not None for violation in check.violations)
-    header = ["Statement", "Bits shared"]
+    header = ["Statement", "Bits shared", "Strength"]
     if has_p_values:
         header.append("Adjusted p")
     rows = []
     for violation in check.violations:
-        row: list[Cell] = [str(violation.statement), violation.bits]
+        row: list[Cell] = [str(violation.statement), violation.bits, violation.strength]
         if has_p_values:
             row.append(violation.q)
         rows.append(row)

@@ -38,7 +38,7 @@ _COMMANDS = {
     "track": ("rows.csv", "a model of time", "a model of time"),
     "unroll": ("-o out.json", "must have states", "must have states"),
     "structure": ("", "", ""),
-    "imap": ("--data rows.csv", "discrete variables only", "discrete variables only"),
+    "imap": ("--data rows.csv", "", "discrete variables only"),
     "information": ("--of LABEL -e NUMBER=3", "", ""),
     "strengths": ("", "", _DECISIONS),
     "distance": ("--other model.json", "", ""),

@@ -1,10 +1,15 @@
 """A G-test of conditional independence that keeps its level when counts are sparse."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import gammaln, xlogy
 
+from pgmstudio.engine.analysis.information import mutual_information
 from pgmstudio.engine.core.arrays import Floats, Ints
 from pgmstudio.engine.core.monitor import Monitor
+from pgmstudio.engine.learning.dataset.counts import family_counts
+from pgmstudio.engine.learning.dataset.dataset import Dataset
 from pgmstudio.engine.learning.independence_tests import contingency_p_value
 
 #: The chi-squared law is used if every cell expects at least this many cases.
@@ -18,6 +23,23 @@ _ENOUGH_EXTREME = 10
 #: It also stops once the p-value is plainly below any level.
 _PLAINLY_SMALL = 1e-12
 _ROUNDING = 1e-7
+
+
+def g_test(
+    data: Dataset,
+    names: Sequence[str],
+    design_effect: float,
+    random: np.random.Generator,
+    monitor: Monitor,
+) -> tuple[float, float]:
+    """Return the p-value and the bits shared, for the first two variables given the others."""
+    x, y, *given = (data.index[name] for name in names)
+    # The axes are (the given variables' combinations, x, y).
+    counts = family_counts(data, y, [*given, x]).reshape(-1, *data.cards[[x, y]])
+    p_value = conditional_p_value(counts, random, monitor)
+    if design_effect > 1:
+        p_value = max(p_value, contingency_p_value(counts / design_effect, "g"))
+    return p_value, mutual_information(counts / (counts.sum() or 1), [1], [2], [0])
 
 
 def conditional_p_value(counts: Floats, random: np.random.Generator, monitor: Monitor) -> float:

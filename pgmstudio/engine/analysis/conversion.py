@@ -1,7 +1,7 @@
 """Converting between directed and undirected networks, and the independences that get lost."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -11,6 +11,7 @@ from pgmstudio.engine.core.errors import StudioError, TooLargeError
 from pgmstudio.engine.core.formatting import listing
 from pgmstudio.engine.core.monitor import UNWATCHED, Monitor
 from pgmstudio.engine.inference.exact.conditionals import conditionals, elimination_tree
+from pgmstudio.engine.model.causality import Causality
 from pgmstudio.engine.model.chordal import Decomposition, decompose
 from pgmstudio.engine.model.cpds import PotentialTable, TableCPD
 from pgmstudio.engine.model.cpds.base import check_table_size
@@ -91,6 +92,9 @@ def moralise(model: Network, monitor: Monitor = UNWATCHED) -> Converted:
     notes = []
     if moral.evidence != model.evidence or moral.cases != model.cases:
         notes.append("The interventions were left out, since they mean nothing without arcs.")
+    if model.causality:
+        moral = replace(moral, causality=Causality())
+        notes.append("The causal roles, two-headed arcs and marks were left out with the arcs.")
     return Converted(moral, _lost_independences(model, moral), tuple(notes))
 
 

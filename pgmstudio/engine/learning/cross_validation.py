@@ -36,6 +36,7 @@ from pgmstudio.engine.learning.dataset.word_features import TextNetwork
 from pgmstudio.engine.learning.folds import FoldAssignment, Relations, assign_folds
 from pgmstudio.engine.learning.number_figures import Figures
 from pgmstudio.engine.learning.numeric_errors import NumericErrors, numeric_errors
+from pgmstudio.engine.learning.parameters.bare_graphs import BareGraph
 from pgmstudio.engine.learning.parameters.fit import fit_parameters
 from pgmstudio.engine.learning.parameters.options import FitOptions
 from pgmstudio.engine.learning.parameters.supported_cpds import equations_without_tables
@@ -160,6 +161,9 @@ def validate(
     model: Network, table: Table, options: ValidateOptions, monitor: Monitor = UNWATCHED
 ) -> Validation:
     """Cross-validate this network's graph, whose tables are fitted afresh for each fold."""
+    if model.is_bare and model.is_directed and not model.is_temporal:
+        # Every fold must have the same states.
+        model = BareGraph(model, table).with_blank_tables()
     name = options.target or model.target
     if name and model.variable(name).continuous:
         task = _task_of_number(table, model.variable(name))

@@ -39,6 +39,29 @@ def fit_parameters(
     for variable in model.variables:
         if variable.source and variable.source.kind in ("multinomial", "counts"):
             raise StudioError("A model of words is refitted by training the classifier again.")
+    if model.is_bare and model.is_directed:
+        fitted = _fit_bare_graph(model, table, options, monitor)
+    else:
+        fitted = _fit_as_declared(model, table, options, monitor)
+    if pairs := model.causality.hidden_causes:
+        arcs = listing(f"{a} ↔ {b}" for a, b in pairs)
+        note = f"The tables do not describe {arcs}, so queries leave out what such an arc carries."
+        fitted = replace(fitted, notes=(*fitted.notes, note))
+    return fitted
+
+
+def _fit_bare_graph(model: Network, table: Table, options: FitOptions, monitor: Monitor) -> Fitted:
+    # The learner is slow to import, and other models do without it.
+    from pgmstudio.engine.learning.parameters.bare_graphs import BareGraph
+
+    graph = BareGraph(model, table)
+    if graph.suits_learner(options):
+        return graph.fit_as_learned(options, monitor)
+    fitted = _fit_as_declared(graph.with_blank_tables(), table, options, monitor)
+    return replace(fitted, notes=(*graph.notes, *fitted.notes))
+
+
+def _fit_as_declared(model: Network, table: Table, options: FitOptions, monitor: Monitor) -> Fitted:
     model = with_renewed_summaries(model, table, options)
     data = dataset_for_variables(table, model.variables)
     refuse_mismatches(data.mismatches)

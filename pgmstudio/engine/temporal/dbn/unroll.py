@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from pgmstudio.engine.core.errors import StudioError, TooLargeError
+from pgmstudio.engine.model.causality import Causality, CausalRole, Pair
 from pgmstudio.engine.model.diagram import Diagram, Look
 from pgmstudio.engine.model.edits.kinds import for_families
 from pgmstudio.engine.model.edits.structure import with_renamed_parents
@@ -42,7 +43,19 @@ def unroll(model: Network, steps: int) -> BayesianNetwork:
         diagram=_side_by_side(model, steps),
         evidence=evidence,
         constants=model.constants,
+        causality=_causality_at_each_step(model, steps),
     )
+
+
+def _causality_at_each_step(model: Network, steps: int) -> Causality:
+    """Copy the two-headed arcs and what is unobserved. The question names no step, so it goes."""
+    roles: dict[str, CausalRole] = {}
+    hidden_causes: list[Pair] = []
+    for step in range(1, steps + 1) if model.causality else ():
+        copy = model.causality.renamed({name: name_at(name, step) for name in model.nodes})
+        roles |= dict.fromkeys(copy.named("unobserved"), "unobserved")
+        hidden_causes += copy.hidden_causes
+    return Causality(roles, tuple(sorted(hidden_causes)))
 
 
 def name_at(name: str, step: int) -> str:
