@@ -158,13 +158,14 @@ def _choose_reference(model: Network, other: Model | None, case: str) -> tuple[N
     if other is None:
         if not (model.evidence or case):
             raise StudioError("Enter a finding, or choose a case or another model to compare with.")
-        reference = replace(model, evidence={})
+        reference = model if case else replace(model, evidence={})
         title = f"the case {case}" if case else "this model without findings"
     else:
-        reference = edits.set_evidence(as_network(other, "A distance"), model.evidence)
+        reference = as_network(other, "A distance")
         title = f"the other model in the case {case}" if case else "the other model"
-    if case:
-        reference = edits.set_evidence(reference, model.case(case))
+    if case or other is not None:
+        findings = model.with_table_values(model.case(case) if case else model.evidence)
+        reference = edits.set_evidence(reference, reference.with_table_values(findings))
     return reference, title
 
 

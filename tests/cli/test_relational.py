@@ -90,3 +90,17 @@ def test_the_gene_jobs_are_saved_and_reported_again(command, tmp_path):
         assert again.pop("origin")["command"] == name
         assert again == summary
         assert command("info", tmp_path / "m.json").out
+
+
+def test_a_distance_to_a_case_keeps_the_tables_values(command, tmp_path):
+    burglary = pgm.load(pgm.SAMPLES / "burglary.json")
+    ground = pgm.edits.save_case(burglary, "quake", {"Earthquake": "yes"})
+    ground = replace(ground, evidence={"Calls": "yes"}, is_ground=True)
+    pgm.save(ground, tmp_path / "ground.json")
+    words = ("--versus", "quake", "--over", "Burglary")
+    result = command.json("distance", tmp_path / "ground.json", *words)
+    p, q = (
+        pgm.compile(burglary).query({"Calls": "yes", **more}).posteriors["Burglary"]["yes"]
+        for more in ({}, {"Earthquake": "yes"})
+    )
+    assert result["marginals"]["Burglary"]["maximum"] == pytest.approx(abs(p - q))
