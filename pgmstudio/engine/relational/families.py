@@ -71,8 +71,12 @@ class GroundFamilies:
     The aggregates' factors hold their final numbers. Those of the families are left at 1.
     """
 
-    def __init__(self, model: RelationalModel, monitor: Monitor) -> None:
+    def __init__(
+        self, model: RelationalModel, monitor: Monitor, filled: dict[str, Values] | None = None
+    ) -> None:
+        """``filled`` takes the place of the model's values, if blank numbers have been drawn."""
         self._model = model
+        self._values = filled or model.values
         self._cards: list[int] = []
         self._scopes: list[list[int]] = []
         #: The aggregates' tables, each with the position of its first entry.
@@ -87,7 +91,7 @@ class GroundFamilies:
         columns = {}
         for attribute in model.variables:
             name = attribute.name
-            values = model.values[name]
+            values = self._values[name]
             if not attribute.continuous:
                 self.variables[name] = self._add_variables(values < 0, len(attribute.states))
             columns[name] = _Column(values, self.variables.get(name))
@@ -123,7 +127,7 @@ class GroundFamilies:
         model = self._model
         relation = relation_of(chain, model.classes)
         source = model.source_of(chain)
-        values = parent_values(chain, source, relation, model.values)
+        values = parent_values(chain, source, relation, self._values)
         if source is None:
             return _Column(values, np.full(len(values), -1))
         if source.continuous:

@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 from dataclasses import dataclass, replace
-from typing import Annotated
+from typing import Annotated, cast
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from pgmstudio.engine.learning.kmeans import one_hot
 from pgmstudio.engine.learning.parameters.estimators import estimate, fresh_start
 from pgmstudio.engine.model.cpds import CPD, DeterministicCPD, GaussianCPD
 from pgmstudio.engine.model.cpds.base import as_discrete
+from pgmstudio.engine.relational.blank_numbers import BlankNumbers, blank_parents
 from pgmstudio.engine.relational.families import Family, GroundFamilies
 from pgmstudio.engine.relational.model import RelationalModel, is_known
 
@@ -40,6 +41,10 @@ _LEAST_LOG = -1e300
 #: probability by gamma noise of this shape.
 _MEAN_NOISE = 0.5
 _GAMMA_SHAPE = 3
+
+#: With blank numbers as parents, EM goes on for so many draws of them, and averages the later ones.
+_DRAWS = 60
+_AVERAGED_DRAWS = 40
 
 #: By attribute.
 _CPDs = dict[str, CPD]
@@ -70,6 +75,9 @@ class RelationalOptions(Options, frozen=True, kw_only=True):
     keep: Annotated[
         str, option("Keep", "Attributes, joined by commas, whose CPDs stay as they are.")
     ] = ""
+    normal: Annotated[
+        bool, option("Keep numbers normal", "The search then cuts no skewed number into intervals.")
+    ] = False
     seed: Seed = 0
 
 
@@ -145,6 +153,12 @@ class _RelationalSteps:
 
     def maximise(self, cpds: _CPDs, beliefs: Beliefs, monitor: Monitor) -> _CPDs:
         return self._estimate(cpds, beliefs.factors)
+
+    def renew_numbers(self, blanks: BlankNumbers) -> None:
+        """Take the numbers as they were last drawn."""
+        self._gaussians.clear()
+        for name in blanks.children:
+            self._families[name].numbers = blanks.numbers(name)
 
     def estimate_from_uniform_beliefs(self, cpds: _CPDs) -> _CPDs:
         """Return the CPDs refitted, with all assignments to a family's unknowns equally likely."""
@@ -228,14 +242,45 @@ def fit_parameters(
     )
     run, _ = run_restarts(steps, starts.__getitem__, len(starts), rule, monitor, heats=[_HEAT])
     final = steps.expect(run.parameters, monitor, _FINAL_SWEEPS)
+    cpds = run.parameters
+    posteriors = _posteriors(model, ground, final.statistics)
+    if names := blank_parents(model):
+        blanks = BlankNumbers(model, names)
+        ground = GroundFamilies(model, monitor, blanks.values)
+        drawing = _RelationalSteps(ground, kept, options.prior, monitor)
+        random = np.random.default_rng(options.seed)
+        draws = []
+        for _ in range(_DRAWS):
+            monitor.check()
+            blanks.redraw(cpds, posteriors, random)
+            drawing.renew_numbers(blanks)
+            beliefs = drawing.expect(cpds, monitor).statistics
+            cpds = drawing.maximise(cpds, beliefs, monitor)
+            posteriors = _posteriors(model, ground, beliefs)
+            draws.append((cpds, posteriors))
+        cpds, posteriors = _averaged(draws[-_AVERAGED_DRAWS:], kept)
+        # The likelihood stays that of the objects whose continuous parents are known.
+        final = steps.expect(cpds, monitor, _FINAL_SWEEPS)
     return FittedRelations(
-        model=_with_cpds(model, run.parameters),
+        model=_with_cpds(model, cpds),
         log_likelihood=final.log_likelihood,
         exact=final.statistics.exact,
         converged=run.converged,
-        posteriors=_posteriors(model, ground, final.statistics),
-        notes=_notes(run, ground, final.statistics),
+        posteriors=posteriors,
+        notes=_notes(run, ground, final.statistics, names),
     )
+
+
+def _averaged(
+    draws: list[tuple[_CPDs, dict[str, Floats]]], kept: Container[str]
+) -> tuple[_CPDs, dict[str, Floats]]:
+    """Return the last CPDs with each fitted Gaussian's mean over the draws, and mean posteriors."""
+    cpds, posteriors = draws[-1]
+    for name, cpd in cpds.items():
+        if isinstance(cpd, GaussianCPD) and name not in kept:
+            rows = [cast(GaussianCPD, drawn[name]).rows for drawn, _ in draws]
+            cpds[name] = cpd.with_rows(np.mean(rows, axis=0))
+    return cpds, {name: np.mean([drawn[name] for _, drawn in draws], axis=0) for name in posteriors}
 
 
 def _fresh_cpds(model: RelationalModel, kept: set[str]) -> _CPDs:
@@ -314,8 +359,15 @@ def _posteriors(
     return posteriors
 
 
-def _notes(run: Run[_CPDs], ground: GroundFamilies, beliefs: Beliefs) -> tuple[str, ...]:
+def _notes(
+    run: Run[_CPDs], ground: GroundFamilies, beliefs: Beliefs, drawn: list[str]
+) -> tuple[str, ...]:
     notes = list(run.notes)
+    if drawn:
+        notes.append(
+            f"The blanks of {listing(drawn)} were drawn in EM, so the numbers vary a little with "
+            "the seed."
+        )
     if not beliefs.exact:
         doubt = "" if beliefs.converged else ", which did not converge"
         notes.append(

@@ -13,6 +13,7 @@ import numpy as np
 
 from pgmstudio.engine.core.arrays import Flags
 from pgmstudio.engine.core.errors import StudioError, TooLargeError
+from pgmstudio.engine.core.formatting import listing
 from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.relational import edits
 from pgmstudio.engine.relational.aggregates import Values, parent_values
@@ -26,6 +27,7 @@ from pgmstudio.engine.relational.parameters import (
     fit_parameters,
     kept_attributes,
 )
+from pgmstudio.engine.relational.skewed_numbers import with_skewed_numbers_cut
 from pgmstudio.engine.relational.slot_chains import (
     Relation,
     SlotChain,
@@ -369,6 +371,22 @@ def _structural_em(
     return fitted
 
 
+def _with_intervals_where_skewed(
+    fitted: FittedRelations, options: RelationalOptions, monitor: Monitor
+) -> FittedRelations:
+    """Cut only after the search, because intervals leave dependence that would draw false arcs."""
+    kept = kept_attributes(fitted.model, options)
+    model, names = with_skewed_numbers_cut(fitted.model, kept, monitor)
+    if not names:
+        return fitted
+    fitted = fit_parameters(model, options, monitor)
+    note = (
+        f"Cut {listing(names)} into intervals, since a normal would often give values beyond all "
+        'that were seen. "Keep numbers normal" (--normal) prevents this.'
+    )
+    return replace(fitted, notes=(*fitted.notes, note))
+
+
 def learn_model(
     model: RelationalModel, options: RelationalOptions, monitor: Monitor
 ) -> FittedRelations:
@@ -383,6 +401,8 @@ def learn_model(
     fitted = fit_parameters(model, options, monitor)
     if options.search:
         fitted = _structural_em(fitted, options, monitor)
+    if options.search and not options.normal:
+        fitted = _with_intervals_where_skewed(fitted, options, monitor)
     if monitor.stopping:
         return replace(fitted, notes=(*fitted.notes, "The search was stopped early."))
     return fitted
