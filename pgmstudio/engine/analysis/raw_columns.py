@@ -18,9 +18,10 @@ from pgmstudio.engine.learning.dataset.dataset import Dataset
 from pgmstudio.engine.model.network import Network
 
 MAX_STATEMENTS = 300
-#: Rows are sampled so that all tests together see about this many, within the two bounds.
+#: Rows are sampled so that all tests together see about this many, within the two bounds. A test
+#: counts once more for each variable that is given.
 _ROWS_IN_ALL = 600_000
-_LEAST_ROWS = 3000
+_LEAST_ROWS = 2000
 _MOST_ROWS = 10_000
 #: Labels get a G-test if there are so many rows for each cell of their table.
 _ROWS_PER_CELL = 10
@@ -43,7 +44,8 @@ def raw_tests(
     usable = random.permutation(np.flatnonzero(data.weights > 0))
     pairs = _unlinked_pairs(model, {name: cells[name][usable[:_LEAST_ROWS]] for name in observed})
     statements = list(islice(implied_statements(model, observed, pairs, monitor), MAX_STATEMENTS))
-    rows = usable[: np.clip(_ROWS_IN_ALL // max(len(statements), 1), _LEAST_ROWS, _MOST_ROWS)]
+    work = sum(1 + len(statement.given) for statement in statements)
+    rows = usable[: np.clip(_ROWS_IN_ALL // max(work, 1), _LEAST_ROWS, _MOST_ROWS)]
     sample = replace(data, codes=data.codes[:, rows], weights=data.weights[rows], numbers={})
     terms: dict[str, Terms] = {}
     tests = {}

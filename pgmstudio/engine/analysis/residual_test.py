@@ -22,7 +22,7 @@ _FAR = 3.0
 _TESTED_LABELS = 6
 _GIVEN_LABELS = 200
 _MOST_INTERACTIONS = 48
-_MOST_CURVE_TERMS = 100
+_MOST_CURVE_TERMS = 60
 _ROWS_PER_INTERACTION = 15
 _ROWS_PER_TERM = 3
 #: If less than this share of both variances is left, it is mostly the regressions' own error.
