@@ -24,6 +24,9 @@ class Plot(QWidget):
         self.view = pg.PlotWidget(enableMenu=False)
         self.view.hideButtons()
         self.view.setMouseEnabled(False, False)
+        # Only once: on an axis that has a title, this call itself rescales small numbers.
+        for side in ("bottom", "left"):
+            self.view.getAxis(side).enableAutoSIPrefix(False)
         self.view.getPlotItem().layout.setContentsMargins(4, 8, 12, 10)
         self.setLayout(column(self.view))
         self._theme = theme.current()
@@ -39,7 +42,6 @@ class Plot(QWidget):
         self.view.setBackground(self._theme.surface)
         for side, title in (("bottom", x_title), ("left", y_title)):
             axis = self.view.getAxis(side)
-            axis.enableAutoSIPrefix(False)
             axis.setPen(self._theme.outline)
             axis.setTextPen(self._theme.muted)
             # pyqtgraph reads titles as markup.

@@ -27,7 +27,7 @@ class _PlotWithLegend(Plot):
             for name, colour in entries.items()
         ]
         size = f"{self.font().pointSize()}pt"
-        self.view.setTitle("&emsp;".join(parts), color=theme.current().text.name(), size=size)
+        self.view.setTitle(("&nbsp;" * 6).join(parts), color=theme.current().text.name(), size=size)
 
 
 class DotPlot(_PlotWithLegend):

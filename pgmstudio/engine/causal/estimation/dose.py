@@ -16,6 +16,7 @@ from pgmstudio.engine.causal.estimation.terms import (
     basis_of,
     bends,
     chosen_terms,
+    optimism,
     plain_terms,
     shared_terms,
     within,
@@ -112,7 +113,7 @@ def adjusted_dose(sample: Sample, options: EstimateOptions, monitor: Monitor) ->
         influence *= cases.mean(unexpected**2) / cases.mean(
             unexpected * (doses.target - doses.fitted)
         )
-        difference = cases.figure(estimate, influence)
+        difference = cases.figure(estimate, influence * optimism(shared, cases))
         found = Comparison(contrast=None, difference=difference, crude=crude, method=method)
     notes = []
     if left < _LITTLE_LEFT:

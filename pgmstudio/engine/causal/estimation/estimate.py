@@ -28,6 +28,7 @@ from pgmstudio.engine.core.arrays import Flags, Floats
 from pgmstudio.engine.core.errors import StudioError, TooLargeError
 from pgmstudio.engine.core.formatting import counted, listing
 from pgmstudio.engine.core.monitor import UNWATCHED, Monitor
+from pgmstudio.engine.core.numbers import format_number
 from pgmstudio.engine.data.table import Column, Table
 
 #: An outcome with more labels gets an effect for the chosen one alone.
@@ -206,10 +207,19 @@ def _groups(table: Table, sample: Sample, by: str, notes: list[str]) -> Iterator
         weights = sample.cases.weights[known]
         quartiles = np.quantile(x[known], (0.25, 0.5, 0.75), method="inverted_cdf", weights=weights)
         parts = np.searchsorted(column.cuts or quartiles, x)
-        for part in np.unique(parts[known]):
-            rows = known & (parts == part)
-            ends = dict.fromkeys(f"{end:.10g}" for end in (x[rows].min(), x[rows].max()))
+        members = [known & (parts == part) for part in np.unique(parts[known])]
+        texts = _distinct_texts({end for rows in members for end in (x[rows].min(), x[rows].max())})
+        for rows in members:
+            ends = dict.fromkeys([texts[x[rows].min()], texts[x[rows].max()]])
             yield f"{by} = {' to '.join(ends)}", rows
+
+
+def _distinct_texts(numbers: set[float]) -> dict[float, str]:
+    """Return the numbers with the fewest decimals that tell them apart."""
+    for decimals in range(1, 324):
+        if len({round(float(number), decimals) for number in numbers}) == len(numbers):
+            break
+    return {number: format_number(round(float(number), decimals) + 0.0) for number in numbers}
 
 
 def _subgroups(

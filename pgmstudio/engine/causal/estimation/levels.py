@@ -24,8 +24,9 @@ from pgmstudio.engine.core.monitor import Monitor
 
 #: The data support a population if its variance is at most so many times the least possible.
 _MOST_INFLATION = 3.0
-#: The treatment is settled by the covariates if so few cases, or this share, could go either way.
-_FEWEST_OPEN = 2.0
+#: So many cases with extreme chances do not count against a population.
+_ODD_CASES = 2
+#: The covariates settle the treatment if they leave this share of a randomised trial's precision.
 _LEAST_OPEN = 0.02
 
 #: A mean outcome and its influence.
@@ -62,11 +63,18 @@ def adjusted_levels(sample: Sample, options: EstimateOptions, monitor: Monitor) 
 def _compared(sample: Sample, models: Models, pair: Pair, options: EstimateOptions) -> Comparison:
     cases = sample.cases
     first, second = (models.chances[label] for label in pair)
-    supported = _supported(sample, pair, first, second)
+    variances = _variances(sample, first, second)
+    least = variances["overlap"]
+    _check_overlap(sample, pair, first / second, least)
+    supported = [key for key, variance in variances.items() if variance <= _MOST_INFLATION * least]
     population = supported[0] if options.population == "auto" else options.population
     tilt = _tilt(population, first, second)
     weights = [sample.arms[label] * tilt.expected / models.chances[label] for label in pair]
     method = "doubly-robust" if options.method == "auto" else options.method
+    if isinstance(models, Regressions):
+        # A chance that was far out must not let one case decide. The cap lifts as the cases grow.
+        cap = tilt.expected @ cases.weights / math.sqrt(cases.counts.sum() / least)
+        weights = [np.minimum(weight, cap) for weight in weights]
 
     # Who is in the population is itself estimated. This is its efficient estimate.
     members = tilt.expected.copy()
@@ -113,24 +121,29 @@ def _compared(sample: Sample, models: Models, pair: Pair, options: EstimateOptio
     )
 
 
-def _supported(sample: Sample, pair: Pair, first: Floats, second: Floats) -> list[str]:
-    """Return the populations that the data support, the widest first."""
+def _variances(sample: Sample, first: Floats, second: Floats) -> dict[str, float]:
+    """Return each population's variance for one case and noise of variance 1, the widest first."""
     cases = sample.cases
+    usual = max(1 - _ODD_CASES / cases.counts.sum(), 0.9)
     variances = {}
     for population in ("everyone", "treated", "untreated", "overlap"):
         tilt = _tilt(population, first, second).expected
-        variances[population] = (
-            cases.mean(tilt**2 / first + tilt**2 / second) / cases.mean(tilt) ** 2
-        )
-    least = variances["overlap"]
-    at_random = sum(1 / cases.mean(sample.arms[label]) for label in pair)
-    is_few = cases.counts.sum() / least < _FEWEST_OPEN and at_random / least < 1 / 4
-    if is_few or at_random / least < _LEAST_OPEN:
+        parts = tilt**2 / first + tilt**2 / second
+        most = np.quantile(parts, usual, method="inverted_cdf", weights=cases.counts)
+        variances[population] = cases.mean(np.minimum(parts, most)) / cases.mean(tilt) ** 2
+    return variances
+
+
+def _check_overlap(sample: Sample, pair: Pair, odds: Floats, variance: float) -> None:
+    """Refuse if even the overlap population, which has this variance, is all but empty."""
+    first, second = (sample.arms[label] for label in pair)
+    left = (1 / sample.cases.mean(first) + 1 / sample.cases.mean(second)) / variance
+    are_apart = odds[first > 0].min() > odds[second > 0].max() * 1.001
+    if are_apart or left < _LEAST_OPEN:
         raise StudioError(
             f"The adjusted columns all but settle whether {sample.setting(pair[0])} or {pair[1]}, "
             "so the table has no like cases to compare."
         )
-    return [key for key, variance in variances.items() if variance <= _MOST_INFLATION * least]
 
 
 def _in_words(sample: Sample, population: str, pair: Pair) -> str:

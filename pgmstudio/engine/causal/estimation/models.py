@@ -10,6 +10,7 @@ from pgmstudio.engine.causal.estimation.sample import Columns, Sample
 from pgmstudio.engine.causal.estimation.terms import (
     basis_of,
     chosen_terms,
+    optimism,
     plain_terms,
     shared_terms,
     within,
@@ -50,12 +51,13 @@ class Regressions:
         self._sample = sample
         self._monitor = monitor
         self._width = len(columns.values)
-        self.inflation = np.ones(len(target))
         arms = list(sample.arms.values())
         self._values = np.vstack([columns.values, *arms[1:]])
         terms = shared_terms(columns.values, arms[len(arms) == 2 :], sample.cases, monitor)
         terms += plain_terms(self._values)
         self._terms = chosen_terms(terms, self._values, target, sample.cases, monitor)
+        #: What the residuals are multiplied by in a standard error.
+        self.inflation = optimism(self._terms, sample.cases)
         self.outcome = regress(basis_of(self._terms, self._values), target, sample.cases)
         #: The terms without the treatment, and their values.
         self.terms = within(self._terms, self._width)

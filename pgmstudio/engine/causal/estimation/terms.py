@@ -28,6 +28,8 @@ _MOST_FACTORS = 3
 _KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9)
 #: A step has at least so many cases on each side.
 _LEAST_SIDE = 10
+#: A term that rests on fewer cases would predict wildly when one of them is left out.
+_FEWEST_CARRIERS = 6
 #: A column with a higher kurtosis always has its logarithm too.
 _LONG_TAILS = 6
 #: What a term must gain, in chi-squared: as a single factor, as a product, and by a sandwich test,
@@ -35,8 +37,12 @@ _LONG_TAILS = 6
 _SINGLE_GAIN = 9.0
 _PRODUCT_GAIN = 14.0
 _ROBUST_GAIN = 5.0
-#: With fewer units, the sandwich test has no power, and takes the rows as independent.
-_FEWEST_UNITS = 20
+#: Searching for a term uses up about so many degrees of freedom, which cross-fitting does not see.
+_SEARCH_COST = 8
+#: A step must gain this much more, because its cut was searched for.
+_STEP_GAIN = 3.0
+#: Among related rows the plain test means little, so the sandwich test must do its work.
+_RELATED_GAIN = 10.0
 
 
 class Factor(NamedTuple):
@@ -218,6 +224,11 @@ def _shortlist(
     return [term for term in dict.fromkeys(candidates) if term not in terms]
 
 
+def _needed_gain(term: Term) -> float:
+    gain = _SINGLE_GAIN if len(set(term)) == 1 else _PRODUCT_GAIN
+    return gain + _STEP_GAIN * sum(factor.shape == "step" for factor in term)
+
+
 def _passing(fit: Regression, candidates: list[Term], basis: Floats, room: int) -> list[Term]:
     """Return the candidates that forward selection adds to a fit."""
     cases = fit.cases
@@ -232,8 +243,8 @@ def _passing(fit: Regression, candidates: list[Term], basis: Floats, room: int) 
     scores = basis @ (cases.weights * residuals)
     #: Row i makes what the added terms leave of candidate i.
     mixes = np.eye(len(basis))
-    needed = np.array([_SINGLE_GAIN if len(term) == 1 else _PRODUCT_GAIN for term in candidates])
-    needed += [3.0 * sum(factor.shape == "step" for factor in term) for term in candidates]
+    needed = np.array([_needed_gain(term) for term in candidates])
+    robust_gain = _ROBUST_GAIN if cases.units is None else _RELATED_GAIN
     least_noise = 1e-10 * float(fit.target.var())
     added: list[Term] = []
     while len(added) < room and len(basis):
@@ -245,11 +256,12 @@ def _passing(fit: Regression, candidates: list[Term], basis: Floats, room: int) 
             break
         needed[best] = math.inf
         column = mixes[best] @ basis
+        squares = column**2
+        if (squares @ cases.counts) ** 2 < _FEWEST_CARRIERS * (squares**2 @ cases.counts):
+            continue
         rest = residuals - slopes * column * scores[best] / sizes[best]
-        parts, counts = column * rest * cases.importance, cases.counts
-        if cases.independent >= _FEWEST_UNITS:
-            parts, counts = cases.parts(column * rest)
-        if scores[best] ** 2 < _ROBUST_GAIN * (parts**2 @ counts):
+        parts, counts = cases.parts(column * rest)
+        if scores[best] ** 2 < robust_gain * (parts**2 @ counts):
             continue
         added.append(candidates[best])
         residuals = rest
@@ -258,6 +270,12 @@ def _passing(fit: Regression, candidates: list[Term], basis: Floats, room: int) 
         mixes = mixes - np.outer(shares, mixes[best])
         products = products - np.outer(shares, products[best])
     return added
+
+
+def optimism(terms: Sequence[Term], cases: Cases) -> float:
+    """Return what a standard error is multiplied by, since searched terms fit some of the noise."""
+    searched = sum(len(term) > 1 or term[0].shape in ("hinge", "step") for term in terms[1:])
+    return math.sqrt(1 + _SEARCH_COST * searched / cases.counts.sum())
 
 
 def shared_terms(
