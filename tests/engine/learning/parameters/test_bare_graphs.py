@@ -93,3 +93,9 @@ def test_unrolling_copies_two_headed_arcs_to_each_step():
 def test_moralising_says_that_causality_is_left_out():
     converted = moralise(dagitty.read("a -> b <-> c").model)
     assert not converted.model.causality and "two-headed arcs" in converted.notes[0]
+
+
+@pytest.mark.parametrize("labels", [("no", "mild", "severe"), ("yes", "no", "unsure"), ("Y", "N")])
+def test_labels_that_are_no_slips_for_yes_and_no_become_states(labels):
+    model = fitted(dagitty.read("dag { A }").model, {"A": list(labels) * 20}).model
+    assert set(model.variable("A").states) == set(labels)
