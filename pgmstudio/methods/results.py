@@ -271,8 +271,16 @@ class CaseFormBlock:
     entered: Callable[[Mapping[str, Any]], Network]
 
 
+@dataclass(frozen=True)
+class WorldsBlock:
+    """A network under its findings, beside what would have been. Only the window shows it."""
+
+    model: Network
+
+
 Block = (
     CaseFormBlock
+    | WorldsBlock
     | NoteBlock
     | TableBlock
     | ModelBlock

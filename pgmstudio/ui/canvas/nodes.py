@@ -1,5 +1,7 @@
 """Painting one node. Each condition has a shape or a word of its own, not only a colour."""
 
+import math
+
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QPen, QPolygonF
@@ -28,6 +30,9 @@ _SUMMARY_TEXT_ZOOM = 0.3
 _ROW_PIXELS = 11
 _AXIS_PIXELS = 9
 _LARGE_SUMMARY_PIXELS = 20
+#: A range takes this much more room than a percentage, and its band is this opaque.
+_RANGE_ROOM = 7
+_BAND_OPACITY = 0.35
 _MOST_LARGE_TITLE_HEIGHT = 46
 #: The badge of each type of finding.
 _BADGES: dict[type, str] = {str: "=", Do: "do", Not: "≠", Likelihood: "~", Between: "↔"}
@@ -205,7 +210,7 @@ class NodePainter:
         name = variable.name
         density = self._status.density(variable)
         known = self._known_state(name) if variable.states else ""
-        text = known or self._density_text(density)
+        text = known or self._mean_range_text(name) or self._density_text(density)
         painter.setPen(self._theme.muted if self._status.stale else self._theme.text)
         if self._is_far:
             draw_large_text(painter, area, text, _LARGE_SUMMARY_PIXELS)
@@ -239,15 +244,20 @@ class NodePainter:
                 painter.fillRect(QRectF(x - 0.5, plot.bottom() - 4, 1, 7), self._theme.text)
 
     def _paint_summary(self, area: QRectF, name: str) -> None:
-        posterior = self._status.posteriors.get(name)
+        ranges = self._status.ranges.get(name, {})
+        posterior = self._status.posteriors.get(name) or {s: low for s, (low, _) in ranges.items()}
         if not posterior:
             return
         state = self._known_state(name) or max(posterior, key=posterior.__getitem__)
         probability = posterior.get(state, 0.0)
         track = QRectF(area.left() + 6, area.bottom() - 9, area.width() - 12, 5)
         self._painter.fillRect(_bar(track, probability), self._bar_brush(name))
+        value = self._probability_text(probability)
+        if ranges:
+            self._paint_band(track, *ranges[state], self._bar_brush(name))
+            value = _range_text(*ranges[state])
         if self._zoom >= _SUMMARY_TEXT_ZOOM:
-            text = f"{state}: {self._probability_text(probability)}"
+            text = f"{state}: {value}"
             self._painter.setPen(self._theme.muted)
             draw_large_text(self._painter, area.adjusted(3, 0, -3, -8), text, _LARGE_SUMMARY_PIXELS)
 
@@ -272,7 +282,12 @@ class NodePainter:
                 painter.fillRect(row, theme.tint)
             row.adjust(PADDING - 2, 0, 2 - PADDING, 0)
             track = row.adjusted(names_width, 4, -VALUE_WIDTH, -4)
+            ends = status.ranges.get(name, {}).get(state)
+            if ends:
+                track.adjust(0, 0, -_RANGE_ROOM, 0)
             self._paint_bar(track, posterior.get(state), prior.get(state), brush)
+            if ends:
+                self._paint_band(track, *ends, brush)
             painter.setPen(theme.muted if state in excluded or status.stale else theme.text)
             name_area = QRectF(row.left(), row.top(), names_width, ROW_HEIGHT)
             title = variable.shown_states[variable.positions[state]]
@@ -297,6 +312,18 @@ class NodePainter:
             painter.setBrush(_NO_BRUSH)
             painter.drawRect(_bar(track, prior).adjusted(0, -1.5, 0, 1.5))
 
+    def _paint_band(self, track: QRectF, low: float, high: float, brush: QBrush) -> None:
+        """Paint a bar up to the least probability, and a lighter one up to the greatest."""
+        self._painter.fillRect(_bar(track, low), brush)
+        self._painter.save()
+        self._painter.setOpacity(_BAND_OPACITY)
+        self._painter.fillRect(_bar(track, high), brush)
+        self._painter.restore()
+
+    def _mean_range_text(self, name: str) -> str:
+        ends = self._status.mean_ranges.get(name)
+        return f"mean {figure_text(ends[0], 3)} to {figure_text(ends[1], 3)}" if ends else ""
+
     def _paint_value(
         self, row: QRectF, name: str, state: str, probability: float | None, is_known: bool
     ) -> None:
@@ -306,7 +333,8 @@ class NodePainter:
             text = _amount_text(utilities[state], 4)
             bold = utilities[state] == max(utilities.values())
         else:
-            text = self._probability_text(probability)
+            ends = self._status.ranges.get(name, {}).get(state)
+            text = _range_text(*ends) if ends else self._probability_text(probability)
             bold = is_known
         draw_text(self._painter, row, text, _ROW_PIXELS, RIGHT, bold)
 
@@ -319,6 +347,8 @@ class NodePainter:
             mean = variable.mean(list(posterior.values()))
             if mean is not None:
                 footers.append(f"mean ≈ {mean:,.4g}")
+        if variable.name in self._status.mean_ranges:
+            footers.append(self._mean_range_text(variable.name))
         for position, text in enumerate(footers, shown_rows):
             self._painter.setPen(self._theme.muted)
             draw_text(self._painter, row_box(area, position), text, _ROW_PIXELS)
@@ -331,6 +361,13 @@ def _amount_text(utility: float, digits: int) -> str:
             return f"{utility / size:.{digits - 1}g}{suffix}"
     # Adding zero turns a rounded -0.0 into 0.0.
     return f"{round(utility, 9) + 0.0:.{digits}g}"
+
+
+def _range_text(low: float, high: float) -> str:
+    """Return a range such as 20–45%, rounded outwards so that it still holds."""
+    if high - low < 1e-9:
+        return percent(low)
+    return f"{math.floor(100 * low + 1e-9)}–{math.ceil(100 * high - 1e-9)}%"
 
 
 def _bar(track: QRectF, probability: float) -> QRectF:

@@ -47,6 +47,9 @@ class Status:
     errors: _Bars = field(default_factory=dict)
     #: For each decision, the expected utility of each option.
     option_values: _Bars = field(default_factory=dict)
+    #: In place of a posterior: the least and the greatest probability of each state, and mean.
+    ranges: Mapping[str, Mapping[str, tuple[float, float]]] = field(default_factory=dict)
+    mean_ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     #: A line for the corner of the canvas, when the bars need a caveat.
     caption: str = ""
     #: Kept because a node is painted many times for one answer.
@@ -150,6 +153,8 @@ class Status:
             if state in posterior:
                 error = f" ± {errors[state]:.1g}" if state in errors else ""
                 lines.append(f"P({state}) {sign} {posterior[state]:.6g}{error}")
+            elif ends := self.ranges.get(variable.name, {}).get(state):
+                lines.append(f"P({state}) is from {ends[0]:.4g} to {ends[1]:.4g}")
         return lines
 
 

@@ -5,7 +5,8 @@ from functools import partial
 from pgmstudio.controller.selection_edits import with_role_only_for
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.causality import CausalRole
-from pgmstudio.ui.commands import Command, Menu, has_model, nodes_selected
+from pgmstudio.methods.counterfactuals import worlds_of
+from pgmstudio.ui.commands import Command, Menu, has_model, has_nodes, nodes_selected
 from pgmstudio.ui.menus.methods import method_commands
 from pgmstudio.ui.workbench import Workbench
 
@@ -49,10 +50,18 @@ def _add_hidden_cause(window: Workbench) -> None:
     window.model_page.add_hidden_cause(*window.document.selection.nodes)
 
 
+def _what_would_have_been(window: Workbench) -> None:
+    work = partial(worlds_of, window.document.model)
+    window.workspace.analyse("What would have been", window.document, work)
+
+
 MENU = Menu(
     "Causes",
     (
         *method_commands("Analyse › Causes"),
+        Command(
+            "counterfactual", "&What would have been…", _what_would_have_been, enabled=has_nodes
+        ),
         None,
         _marking("treatment", "Mark as &treatment", "Shift+T"),
         _marking("outcome", "Mark as &outcome", "Shift+O"),

@@ -27,6 +27,7 @@ from pgmstudio.methods.results import (
     TornadoBlock,
     TreeBlock,
     WeightedGraphBlock,
+    WorldsBlock,
 )
 from pgmstudio.ui.results.case_form import CaseForm
 from pgmstudio.ui.results.graph import GraphPanel
@@ -57,6 +58,10 @@ def view_of(block: Block, workspace: Workspace) -> QWidget | None:
             return WeightedGraphPanel(block, workspace)
         case GalleryBlock():
             return Gallery(block, partial(view_of, workspace=workspace))
+        case WorldsBlock():
+            from pgmstudio.ui.worlds.panel import WorldsPanel
+
+            return WorldsPanel(block.model, workspace)
         case CurveBlock():
             from pgmstudio.ui.plots.curves import CurvePlot
 
