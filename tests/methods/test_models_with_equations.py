@@ -44,6 +44,7 @@ _COMMANDS = {
     "distance": ("--other model.json", "", ""),
     "why": ("--target LABEL -e NUMBER=3", "", _DECISIONS),
     "sensitivity": ("--target LABEL --state STATE", "", _DECISIONS),
+    "counterfactual": ("-e NUMBER=3 --do LABEL=STATE", "", "decision network"),
     "diagnose": ("", "", _DECISIONS),
     "decide": ("", "needs a utility", ""),
     "case": ("--target LABEL", "", _DECISIONS),
