@@ -85,18 +85,21 @@ class Cases:
         sums = weighted_counts(self.unit_codes, influence * self.weights)
         return sums, np.full(len(sums), len(sums) / max(len(sums) - 1, 1))
 
-    def critical(self, freedom: float = math.inf) -> float:
-        """Return how many standard errors an interval reaches to each side."""
-        freedom = max(min(freedom, self.independent - 1), 1)
-        return float(special.stdtrit(freedom, (1 + self.level) / 2))
+    def figure(
+        self, estimate: float, influence: Floats, more_variance: float = 0.0, size: float = math.inf
+    ) -> Figure:
+        """Return an estimate with its sandwich standard error and its interval.
 
-    def figure(self, estimate: float, influence: Floats, more_variance: float = 0.0) -> Figure:
-        """Return an estimate with its sandwich standard error and its interval."""
+        ``more_variance`` only widens the interval. ``size`` is the number of independent cases or
+        units in the smallest part of the rows that the estimate rests on.
+        """
         parts, counts = self.parts(influence)
         variance = float(parts**2 @ counts)
-        freedom = math.inf
+        freedom = max(min(self.independent, size) - 1, 1)
         if variance > 0 and self.units is None:
             # Satterthwaite's rule: a variance that rests on a few rows is itself uncertain.
-            freedom = max(3 / float((parts**2 / variance) ** 2 @ counts), _LEAST_FREEDOM)
-        reach = self.critical(freedom) * math.sqrt(variance + more_variance)
+            evenness = 3 / float((parts**2 / variance) ** 2 @ counts)
+            freedom = min(freedom, max(evenness, _LEAST_FREEDOM))
+        critical = float(special.stdtrit(freedom, (1 + self.level) / 2))
+        reach = critical * math.sqrt(variance + more_variance)
         return Figure(estimate, math.sqrt(variance), (estimate - reach, estimate + reach))

@@ -14,11 +14,11 @@ from pgmstudio.engine.causal.estimation.sample import Sample
 from pgmstudio.engine.causal.estimation.terms import (
     Term,
     basis_of,
-    bends,
     chosen_terms,
     optimism,
     plain_terms,
     shared_terms,
+    swells,
     within,
 )
 from pgmstudio.engine.core.arrays import Floats
@@ -30,8 +30,10 @@ from pgmstudio.engine.core.monitor import Monitor
 _DOSES = 21
 _RANGE = (0.025, 0.975)
 _CURVE_ROWS = 10_000
-#: The curve may always bend at the tertiles if there are so many cases.
-_CASES_TO_BEND = 100
+#: The curve is more supple than selection would make it, or its band would miss the bias. It has
+#: the fourth root of the cases in swells, from so many cases on and up to so many swells.
+_CASES_TO_BEND = 50
+_MOST_SWELLS = 10
 #: With less of a dose's variance left by the covariates, the overlap is poor, or there is none.
 _LITTLE_LEFT = 0.1
 _NONE_LEFT = 1e-6
@@ -84,7 +86,8 @@ def adjusted_dose(sample: Sample, options: EstimateOptions, monitor: Monitor) ->
     values = np.vstack([covariates, sample.treatment])
     terms = shared_terms(covariates, [sample.treatment], cases, monitor) + plain_terms(values)
     if cases.counts.sum() >= _CASES_TO_BEND:
-        terms += [(bend,) for bend in bends(len(covariates), values, (1 / 3, 2 / 3))]
+        count = min(int(cases.counts.sum() ** 0.25), _MOST_SWELLS)
+        terms += [(swell,) for swell in swells(len(covariates), values, count)]
     terms = chosen_terms(terms, values, sample.outcome, cases, monitor)
     outcome = regress(basis_of(terms, values), sample.outcome, cases)
     shared = within(terms, len(covariates))

@@ -170,10 +170,11 @@ def _doubt_about_blanks(
 def _few_cases(sample: Sample) -> Iterator[str]:
     counts = sample.cases.counts
     compared = {label for pair in sample.contrasts for label in pair}
-    for label, arm in sample.arms.items():
-        if label in compared and arm @ counts < _FEW:
-            size = counted(int(arm @ counts), "case")
-            yield f"Only {size} have {sample.setting(label)}, so the interval is rough."
+    for label in sample.arms:
+        if label in compared and (size := sample.size_of(label)) < _FEW:
+            noun = "case" if sample.cases.units is None else "independent group"
+            few = counted(int(size), noun)
+            yield f"{sample.setting(label)} occurs in only {few}, so the interval is rough."
         elif label not in compared and sample.design.contrast is None:
             yield f"Only one case has {sample.setting(label)}, so it is compared with nothing."
     outcome = sample.outcome
@@ -234,6 +235,7 @@ def _subgroups(
         except StudioError as error:
             notes.append(f"{label} has no estimate. {error}")
         else:
+            notes += [f"{label}: {note}" for note in effect.notes if note not in notes]
             subgroups.append(Subgroup(label, int(rows.sum()), effect))
     return tuple(subgroups)
 

@@ -21,7 +21,7 @@ from pgmstudio.engine.core.monitor import Monitor
 #: Instruments with a lower F statistic are weak.
 _WEAK = 10
 #: The ends of the interval are looked for at these distances, in standard errors.
-_DISTANCES = np.append(0, np.geomspace(0.1, 1e7, 100))
+_DISTANCES = np.append(0, np.geomspace(0.1, 1e7, 40))
 #: Instruments disagree if Hansen's test says so at this level.
 _DISAGREEMENT = 0.01
 

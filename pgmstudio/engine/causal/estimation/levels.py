@@ -169,17 +169,17 @@ def _weighted(
 ) -> Mean:
     """Return Hájek's weighted mean. Its influence allows for the chances being estimated."""
     cases = sample.cases
-    chances = models.chances_by(held_out=False)
+    chances = models.completed({key: fit.fitted for key, fit in models.unshrunk.items()})
     tilt = _tilt(population, chances[pair[0]], chances[pair[1]])
     weight = sample.arms[label] * tilt.expected / chances[label]
     mean, direct = cases.average(sample.outcome, weight)
     influence = direct.copy()
     for other, elasticity in zip(pair, tilt.elasticities, strict=True):
         gradient = cases.weights * direct * (elasticity - (other == label)) * (1 - chances[other])
-        fit = models.propensities.get(other)
+        fit = models.unshrunk.get(other)
         if fit is None:
             # The first of two levels has the other's regression, mirrored.
-            (fit,) = models.propensities.values()
+            (fit,) = models.unshrunk.values()
             gradient = -gradient
         influence += fit.influence(fit.basis @ gradient)
     # A case with a large weight pulls the mean towards itself, which hides its residual.
@@ -201,9 +201,11 @@ def comparison_of(
     crude_means = tuple(
         cases.average(sample.outcome, sample.arms[label])[0] for label in pair if sample.labels
     )
+    size = min(map(sample.size_of, pair)) if sample.labels else math.inf
+    influence = first_influence - second_influence
     found = Comparison(
         contrast=pair,
-        difference=cases.figure(first - second, first_influence - second_influence, sum(unseen)),
+        difference=cases.figure(first - second, influence, sum(unseen), size),
         crude=crude_means[0] - crude_means[1] if crude_means else math.nan,
         method=method,
         means=(first, second),
@@ -211,8 +213,7 @@ def comparison_of(
     )
     if sample.outcome.min() < 0 or min(first, second, *crude_means) <= 0:
         return found
-    logs = cases.figure(
-        math.log(first / second), first_influence / first - second_influence / second
-    )
+    influence = first_influence / first - second_influence / second
+    logs = cases.figure(math.log(first / second), influence, size=size)
     low, high = np.exp(np.clip(logs.interval, -700, 700)).tolist()
     return replace(found, ratio=first / second, ratio_interval=(low, high))

@@ -69,31 +69,33 @@ class Regressions:
         values[self._width :] = [[other == label] for other in list(self._sample.arms)[1:]]
         return basis_of(self._terms, values)
 
-    @cached_property
-    def propensities(self) -> dict[Setting, Regression]:
-        """The regression of each level against the rest. Of two levels, only the second has one."""
+    def propensities(self, shrinks: bool) -> dict[Setting, Regression]:
+        """Return the fit of each level against the rest. Of two levels, only the second has one."""
         arms = list(self._sample.arms.items())
         fits = {}
         for label, arm in arms[len(arms) == 2 :]:
             self._monitor.check()
-            fits[label] = logistic(self.basis, arm, self._sample.cases)
+            fits[label] = logistic(self.basis, arm, self._sample.cases, shrinks)
         return fits
 
-    def chances_by(self, held_out: bool) -> dict[Setting, Floats]:
-        """Return each level's chance in each row, by fits without that row or with it."""
+    def completed(self, chances: dict[Setting, Floats]) -> dict[Setting, Floats]:
+        """Return every level's chances, kept away from 0, from those of the propensities."""
         arms = self._sample.arms
-        fits = self.propensities.items()
-        chances = {label: fit.held_out if held_out else fit.fitted for label, fit in fits}
         if len(arms) == 2:
             first, second = arms
-            chances[first] = 1 - chances[second]
+            chances = chances | {first: 1 - chances[second]}
         mean = self._sample.cases.mean
         return {key: np.maximum(chances[key], _LEAST_CHANCE * mean(arms[key])) for key in arms}
 
     @cached_property
     def chances(self) -> dict[Setting, Floats]:
         """The cross-fitted chance of each level in each row."""
-        return self.chances_by(held_out=True)
+        return self.completed({key: fit.held_out for key, fit in self.propensities(True).items()})
+
+    @cached_property
+    def unshrunk(self) -> dict[Setting, Regression]:
+        """The propensities for weighting alone, which has nothing to make up for shrinkage."""
+        return self.propensities(False)
 
     @cached_property
     def means(self) -> dict[Setting, Floats]:

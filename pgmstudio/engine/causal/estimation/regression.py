@@ -108,13 +108,13 @@ def linear(basis: Floats, target: Floats, cases: Cases) -> Regression:
     return Regression(basis, target, cases, False, coefficients, curvature)
 
 
-def logistic(basis: Floats, target: Floats, cases: Cases) -> Regression:
-    """Return a logistic fit, with a ridge that MacKay's rule learns along the way."""
+def logistic(basis: Floats, target: Floats, cases: Cases, shrinks: bool = True) -> Regression:
+    """Return a logistic fit. If it shrinks, MacKay's rule learns its ridge along the way."""
     weights = cases.weights
     share = (target @ weights + 0.5) / (weights.sum() + 1)
     coefficients = np.zeros(len(basis))
     coefficients[0] = np.log(share / (1 - share))
-    ridge = np.full(len(basis), 1.0)
+    ridge = np.full(len(basis), 1.0 if shrinks else _LOGISTIC_RIDGES[0])
     ridge[0] = _LINEAR_RIDGE
 
     def loss(point: Floats) -> float:
@@ -136,7 +136,7 @@ def logistic(basis: Floats, target: Floats, cases: Cases) -> Regression:
         coefficients += step
         freedom = (1 - ridge * inverse.diagonal())[1:].sum()
         size = coefficients[1:] @ coefficients[1:] + 1e-12
-        ridge[1:] = np.clip(freedom / size, *_LOGISTIC_RIDGES)
+        ridge[1:] = np.clip(shrinks * freedom / size, *_LOGISTIC_RIDGES)
     return Regression(basis, target, cases, True, coefficients, curvature)
 
 

@@ -126,6 +126,10 @@ class Sample:
         arms = {label: 1.0 * (self.treatment == code) for code, label in enumerate(self.labels)}
         return {label: arm for label, arm in arms.items() if arm.any()}
 
+    def size_of(self, label: Setting) -> float:
+        """Return how many independent cases or units have this label."""
+        return self.cases.take(self.arms[label] > 0).independent
+
     def setting(self, value: Setting) -> str:
         """Return a setting of the treatment in words."""
         text = value if isinstance(value, str) else format_number(value)
@@ -137,6 +141,12 @@ class Sample:
         for label in self.contrasts[-1] if self.labels else ():
             if label not in self.arms or self.arms[label] @ counts < 2:
                 raise StudioError(f"Fewer than two usable rows have {self.setting(label)}.")
+            if self.size_of(label) < 2:
+                raise StudioError(
+                    f"All rows with {self.setting(label)} belong to one group or stretch of time, "
+                    "so the effect cannot be told from whatever else sets those rows apart. If "
+                    "they are unrelated, set the group and the time column to none."
+                )
         if self.treatment.min() == self.treatment.max():
             raise StudioError(f"{self.design.treatment} is the same in every usable row.")
         parts = (self.covariates, self.mediators, self.instruments)

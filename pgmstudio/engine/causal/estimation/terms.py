@@ -19,13 +19,16 @@ from pgmstudio.engine.core.monitor import Monitor
 #: Terms are chosen on at most so many rows, and bent or multiplied in at most so many columns.
 _MOST_ROWS = 16_000
 _MOST_COLUMNS = 40
-_ROUNDS = 6
+#: A round costs about rows times columns, and there are as many as that budget allows.
+_ROUNDS = (5, 15)
+_BUDGET = 1_500_000
 #: So many single factors, and so many products, get an exact test in each round.
 _SHORTLIST = 20
 _MOST_ADDED = 50
 _CASES_A_TERM = 15
 _MOST_FACTORS = 3
 _KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9)
+_SWELLS = 3
 #: A step has at least so many cases on each side.
 _LEAST_SIDE = 10
 #: A term that rests on fewer cases would predict wildly when one of them is left out.
@@ -46,7 +49,7 @@ _RELATED_GAIN = 10.0
 
 
 class Factor(NamedTuple):
-    """A standardised function of one column: a "line", "log", "hinge" or "step"."""
+    """A standardised function of one column: a "line", "log", "swell", "hinge" or "step"."""
 
     column: int
     shape: str
@@ -58,7 +61,7 @@ class Factor(NamedTuple):
     def of(self, values: Floats) -> Floats:
         """Return the factor in each row."""
         x = values[self.column]
-        if self.shape == "log":
+        if self.shape in ("log", "swell"):
             x = np.arcsinh((x - self.knot) / self.width)
         elif self.shape == "hinge":
             x = np.maximum(x - self.knot, 0)
@@ -96,9 +99,17 @@ def plain_terms(values: Floats) -> list[Term]:
     return terms
 
 
-def bends(column: int, values: Floats, shares: Sequence[float]) -> list[Factor]:
-    """Return the hinges of a column at these quantiles."""
-    knots = np.unique(np.quantile(values[column], shares, method="lower"))
+def swells(column: int, values: Floats, count: int) -> list[Factor]:
+    """Return smooth rises at evenly spaced quantiles of a column, which sum to a smooth curve."""
+    x = values[column]
+    knots = np.unique(np.quantile(x, (np.arange(count) + 0.5) / count, method="lower"))
+    widths = np.gradient(knots) if len(knots) > 1 else [x.std()]
+    pairs = zip(knots, widths, strict=True)
+    return _standardised([Factor(column, "swell", knot, width) for knot, width in pairs], values)
+
+
+def _hinges(column: int, values: Floats) -> list[Factor]:
+    knots = np.unique(np.quantile(values[column], _KNOTS, method="lower"))
     inner = knots[knots > values[column].min()]
     return _standardised([Factor(column, "hinge", knot) for knot in inner], values)
 
@@ -142,11 +153,11 @@ def chosen_terms(
     orders = {column: order for column, order in orders.items() if _has_many_values(values[column])}
     smooth = list(lines)
     for column in orders:
-        smooth += bends(column, values, _KNOTS)
+        smooth += _hinges(column, values) + swells(column, values, _SWELLS)
         if values[column].min() >= 0:
             smooth += _standardised([_logarithm(column, values[column])], values)
     smooth_basis = basis_of([(factor,) for factor in smooth], values).astype(np.float32)
-    for _ in range(_ROUNDS):
+    for _ in range(np.clip(_BUDGET // values.size, *_ROUNDS)):
         monitor.check()
         if len(terms) >= most:
             break
@@ -204,12 +215,16 @@ def _shortlist(
     information = (fit.cases.weights * fit.slopes(fit.fitted)).astype(np.float32)
     basis = fit.basis.astype(np.float32)
     scores = ((basis * residuals) @ pool.T).astype(np.float64) ** 2
-    sizes = ((basis * basis * information) @ (pool * pool).T).astype(np.float64)
+    squares = pool * pool
+    sizes = ((basis * basis * information) @ squares.T).astype(np.float64)
     # Most of a hinge is its column's line, so a factor is judged by what the terms leave of it.
     shared = (basis * information) @ pool.T
     left = sizes[0] - (shared * np.linalg.solve(fit.curvature, shared)).sum(axis=0)
     singles = np.argsort(-scores[0] / (np.abs(left) + 1e-4 * sizes[0] + 1e-30))[:_SHORTLIST]
-    gains = scores / (sizes + 1e-30)
+    # A product that fits only a few large residuals would fail the sandwich test.
+    spread = (basis * residuals) ** 2 @ squares.T
+    usual = sizes * (residuals @ residuals) / information.sum()
+    gains = scores / (np.maximum(usual, spread) + 1e-30)
     for row, term in zip(gains, terms, strict=True):
         if not 0 < len(term) < _MOST_FACTORS or any(f.column not in columns for f in term):
             row[:] = 0
@@ -250,7 +265,7 @@ def _passing(fit: Regression, candidates: list[Term], basis: Floats, room: int) 
     while len(added) < room and len(basis):
         noise = 1.0 if fit.is_logistic else max(cases.mean(residuals**2), least_noise)
         sizes = products.diagonal()
-        gains = scores**2 / (noise * np.maximum(sizes, 1e-300)) * (sizes > 1e-4 * whole)
+        gains = scores**2 / noise / np.where(sizes > 1e-4 * whole, sizes, np.inf)
         best = int(np.argmax(gains - needed))
         if gains[best] < needed[best]:
             break
@@ -274,7 +289,7 @@ def _passing(fit: Regression, candidates: list[Term], basis: Floats, room: int) 
 
 def optimism(terms: Sequence[Term], cases: Cases) -> float:
     """Return what a standard error is multiplied by, since searched terms fit some of the noise."""
-    searched = sum(len(term) > 1 or term[0].shape in ("hinge", "step") for term in terms[1:])
+    searched = sum(len(term) > 1 or term[0].shape not in ("line", "log") for term in terms[1:])
     return math.sqrt(1 + _SEARCH_COST * searched / cases.counts.sum())
 
 

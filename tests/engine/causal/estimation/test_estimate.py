@@ -44,7 +44,7 @@ def test_a_subgroup_with_one_arm_is_named_and_passed_over(rng):
     site = np.where(columns["t"] & (columns["x0"] > 1), "clinic", "home")
     found = estimated(columns | {"site": site}, by="site")
     assert [group.label for group in found.subgroups] == ["site = home"]
-    assert found.notes[-1].startswith("site = clinic has no estimate.")
+    assert found.notes[0].startswith("site = clinic has no estimate.")
 
 
 def test_blanks_in_a_confounder_leave_no_confounding(rng):
@@ -84,6 +84,16 @@ def test_repeated_subjects_widen_the_interval_by_default(rng):
     assert found.standard_error == pytest.approx(peer.bse[1], rel=0.02)
     assert "the same patient as a group" in found.notes[0]
     assert estimated(columns, group="none").standard_error < found.standard_error / 2
+
+
+def test_few_treated_groups_are_few_however_many_rows_they_have(rng):
+    subject = np.repeat(np.arange(40), 20)
+    columns = {"patient": subject, "y": rng.normal(size=40)[subject] + rng.normal(size=800)}
+    found = estimated(columns | {"t": (subject < 3).astype(int)})
+    assert found.interval[1] - found.estimate > 4 * found.standard_error
+    assert "only 3 independent groups" in found.notes[-1]
+    with pytest.raises(StudioError, match="belong to one group"):
+        estimated(columns | {"t": (subject < 1).astype(int)})
 
 
 def test_a_group_can_be_adjusted_for_too(rng):
