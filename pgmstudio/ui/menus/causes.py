@@ -2,6 +2,8 @@
 
 from functools import partial
 
+from PySide6.QtGui import QGuiApplication
+
 from pgmstudio.controller.selection_edits import with_role_only_for
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.causality import CausalRole
@@ -55,6 +57,13 @@ def _what_would_have_been(window: Workbench) -> None:
     window.workspace.analyse("What would have been", window.document, work)
 
 
+def _copy_dagitty(window: Workbench) -> None:
+    from pgmstudio.engine.formats import dagitty
+
+    QGuiApplication.clipboard().setText(dagitty.to_text(window.document.model))
+    window.page.say("Copied the graph and its roles as DAGitty text.", fleeting=True)
+
+
 MENU = Menu(
     "Causes",
     (
@@ -81,6 +90,10 @@ MENU = Menu(
             "arrow-left-right",
             nodes_selected(2, 2),
             canvas_keys=True,
+        ),
+        None,
+        Command(
+            "copy_dagitty", "&Copy as DAGitty text", _copy_dagitty, "", "content-copy", has_nodes
         ),
     ),
 )

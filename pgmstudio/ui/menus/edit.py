@@ -66,13 +66,19 @@ def _insert(window: Workbench, title: str, content: bytes, at: QPointF | None = 
 
 def _paste(window: Workbench) -> None:
     content = QGuiApplication.clipboard().mimeData()
-    if not content or not content.hasFormat(clipboard.MIME_TYPE):
+    at = window.canvas.menu_point
+    if content and content.hasFormat(clipboard.MIME_TYPE):
+        _insert(window, "Paste", bytes(content.data(clipboard.MIME_TYPE).data()), at)
+    elif content and (graph := clipboard.from_dagitty(content.text())):
+        fragment, notes = graph
+        _insert(window, "Paste", fragment, at)
+        window.canvas.fit()
+        window.page.say("\n".join(notes), "warning")
+    else:
         raise StudioError(
-            "The clipboard holds no nodes. To paste numbers, click a table cell first."
+            "The clipboard holds no nodes and no DAGitty text. To paste numbers, click a table "
+            "cell first."
         )
-    _insert(
-        window, "Paste", bytes(content.data(clipboard.MIME_TYPE).data()), window.canvas.menu_point
-    )
 
 
 def _duplicate(window: Workbench) -> None:

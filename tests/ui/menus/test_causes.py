@@ -1,5 +1,6 @@
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication
 
 import pgmstudio as pgm
 from pgmstudio import edits
@@ -146,3 +147,19 @@ def test_the_bar_offers_to_accept_a_graph_with_circles(studio):
     assert "FCI" in bar.message.text() and not bar.settle.isVisible()
     studio.press(bar.accept)
     assert studio.bars("A")["yes"] == pytest.approx(0.3) and not studio.model.causality.marks
+
+
+def test_dagitty_text_is_pasted_with_its_roles_and_copied_back(studio):
+    studio.keys("Ctrl+N")
+    QApplication.clipboard().setText("dag { X [exposure] Y [outcome] X <- Z -> Y X -> Y Z <-> Y }")
+    studio.keys("Ctrl+V")
+    first = studio.model
+    assert first.causality.roles == {"X": "treatment", "Y": "outcome"}
+    studio.window.commands.run("copy_dagitty")
+    studio.keys("Ctrl+N", "Ctrl+V")
+    assert studio.model.causality == first.causality and set(studio.model.arcs) == set(first.arcs)
+    studio.keys("Ctrl+V")
+    assert len(studio.model.nodes) == 6 and studio.model.causality.roles == first.causality.roles
+    QApplication.clipboard().setText("dag { A -> B -> A }")
+    studio.keys("Ctrl+V")
+    assert "cycle" in studio.message and len(studio.model.nodes) == 6
