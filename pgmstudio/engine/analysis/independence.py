@@ -7,11 +7,10 @@ leads to something observed, and no other section holds anything observed (Stude
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.formatting import listing
@@ -28,10 +27,15 @@ MAX_TRAILS = 12
 _MAX_SEARCH_STEPS = 20_000
 _MAX_NAMES_SHOWN = 12
 
+_End = TypeVar("_End", bound=tuple[Any, ...])
+
 
 @dataclass(frozen=True)
 class Trail:
-    """A way through the graph: its ``names``, and one of the ``links`` → ← – between each two."""
+    """A way through the graph: its ``names``, and one of the ``links`` → ← – between each two.
+
+    A causal graph also has the link ↔, and links with the circle o at an end.
+    """
 
     names: tuple[str, ...]
     links: tuple[str, ...]
@@ -46,7 +50,7 @@ class Trail:
         arcs = [position for position, link in enumerate(self.links) if link != "–"]
         colliders: list[str] = []
         for left, right in pairwise(arcs):
-            if self.links[left] == "→" and self.links[right] == "←":
+            if self.links[left][-1] in "→↔" and self.links[right][0] in "←↔":
                 colliders += self.names[left + 1 : right + 1]
         return colliders
 
@@ -128,43 +132,64 @@ class _TrailSearch:
 
     def shortest_trails(self, name: str, most: int) -> list[Trail]:
         """Return up to ``most`` active trails from a variable, the shortest first."""
-        start = _Visit(name)
-        remaining = self._distances_to_an_end(start)
-        if start not in remaining:
-            return []
-        trails = self._best_first(start, remaining, most, may_repeat=False)
+        finder = TrailFinder([_Visit(name)], self._steps, self._is_end)
+        trails, _ = finder.shortest(most)
         # In a chain graph, the only active trail may pass through a variable twice.
-        return trails or self._best_first(start, remaining, 1, may_repeat=True)
+        return trails or finder.shortest(1, may_repeat=True)[0]
 
-    def _distances_to_an_end(self, start: _Visit) -> dict[_Visit, int]:
-        """Return the steps that are left, for each visit that lies between the start and an end."""
-        next_visits = cache(self._next_visits)
+
+class TrailFinder(Generic[_End]):
+    """Lists the trails that ``steps`` allows, from the starts to wherever ``is_end`` holds.
+
+    The end of a trail is a tuple of a name and whatever else decides how the trail can go on.
+    """
+
+    def __init__(
+        self,
+        starts: Sequence[_End],
+        steps: Callable[[_End], Iterable[tuple[str, _End]]],
+        is_end: Callable[[_End], bool],
+    ) -> None:
+        self._starts = starts
+        self._steps: dict[_End, list[tuple[str, _End]]] = {}
         predecessors = defaultdict(list)
-        for visit in graph.breadth_first(next_visits, [start]):
-            for following in next_visits(visit):
-                predecessors[following].append(visit)
-        return graph.distances(predecessors, filter(self._is_end, predecessors))
 
-    def _best_first(
-        self, start: _Visit, remaining: dict[_Visit, int], most: int, *, may_repeat: bool
-    ) -> list[Trail]:
-        """Search by A*. Of partial trails that promise the same length, the longest goes first."""
+        def next_visits(visit: _End) -> Iterator[_End]:
+            self._steps[visit] = list(steps(visit))
+            for _, following in self._steps[visit]:
+                predecessors[following].append(visit)
+                yield following
+
+        ends = list(filter(is_end, graph.breadth_first(next_visits, starts)))
+        #: The steps that are left, for each visit that lies between a start and an end.
+        self._remaining = graph.distances(predecessors, ends)
+
+    def shortest(
+        self, most: int, *, may_repeat: bool = False, patience: int = _MAX_SEARCH_STEPS
+    ) -> tuple[list[Trail], bool]:
+        """Return up to ``most`` trails, the shortest first, and whether there is surely no other.
+
+        The search is A*. Of partial trails that promise the same length, the longest goes first.
+        """
+        remaining = self._remaining
         trails: list[Trail] = []
-        heap: list[tuple[int, int, tuple[str, ...], tuple[str, ...], _Visit]]
-        heap = [(remaining[start], 0, (start.name,), (), start)]
-        for _ in range(_MAX_SEARCH_STEPS + len(remaining)):
+        heap: list[tuple[int, int, tuple[str, ...], tuple[str, ...], _End]]
+        heap = sorted(
+            (remaining[at], 0, (at[0],), (), at) for at in self._starts if at in remaining
+        )
+        for _ in range(patience + len(remaining)):
             if not heap or len(trails) == most:
                 break
             _, _, names, links, visit = heapq.heappop(heap)
             if remaining[visit] == 0:
                 trails.append(Trail(names, links))
                 continue
-            for link, following in self._steps(visit):
-                if following in remaining and (may_repeat or following.name not in names):
+            for link, following in self._steps[visit]:
+                if following in remaining and (may_repeat or following[0] not in names):
                     length = len(names) + remaining[following]
-                    longer = (*names, following.name)
+                    longer = (*names, following[0])
                     heapq.heappush(heap, (length, -len(names), longer, (*links, link), following))
-        return trails
+        return trails, not heap
 
 
 def separation(
