@@ -180,7 +180,7 @@ class _Sampler:
         """Return the row of a table in each sample, or NaN where a parent has no value."""
         node = self._nodes[name]
         states = np.array([samples[parent] for parent in node.parents])
-        states = states.reshape(-1, len(samples[name,])).T
+        states = states.reshape(len(node.parents), len(samples[name,])).T
         rows = node.discrete_cpd.table_rows(np.nan_to_num(states).astype(np.int64))
         shares: Floats = rows / rows.sum(axis=1, keepdims=True) + 0 * states.sum(axis=1)[:, None]
         return shares

@@ -94,3 +94,13 @@ def test_a_discrete_effect_of_a_number():
 def test_questions_without_an_answer(equations, evidence, message):
     with pytest.raises(StudioError, match=message):
         imagined(with_equations(X="Uniform(1, 2)", **equations), evidence, {"X": -1})
+
+
+def test_solving_through_tables_and_flat_parts_agrees_with_a_narrow_range():
+    model = pgm.load(pgm.SAMPLES / "flood_risk.json")
+    loss = pgm.compile(model).query(targets=["Loss"]).densities["Loss"].quantile(0.98)
+    do = {"Wall": model.variable("Wall").states[0]}
+    solved = imagined(model, {"Loss": loss}, do, "Loss")
+    near = {"Loss": Between(0.9 * loss, 1.1 * loss)}
+    kept = pgm.causal.counterfactual(model, near, do, ["Loss"], samples=300_000).densities["Loss"]
+    assert solved.mean == pytest.approx(kept.mean, rel=0.1)
