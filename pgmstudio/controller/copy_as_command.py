@@ -50,6 +50,7 @@ class Repeat:
 def repeat_method(method: Method, options: Options, inputs: Mapping[str, Any]) -> Repeat:
     """Return the command that runs a method. ``inputs`` are open items or paths, by name."""
     optional = {other.name for other in method.others if not other.required}
+    optional.discard(method.main_table)
     positional: list[str] = []
     flags: list[str] = []
     unsaved: list[str] = []
@@ -63,10 +64,12 @@ def repeat_method(method: Method, options: Options, inputs: Mapping[str, Any]) -
             flags += [f"--{name}", *files]
         else:
             positional += files
-        if name not in method.needs:
+        if name not in (*method.needs, method.main_table):
             flags += _read_option_flags(sources)
-    if "table" in method.needs:
-        flags += _table_flags(inputs["table"])
+    if isinstance(table := inputs.get(method.main_table), OpenTable):
+        flags += _table_flags(table)
+    elif isinstance(table, Path):
+        flags += _option_flags(remembered_options(table))
     if isinstance(matched := inputs.get(matched_input(method)), OpenTable):
         flags += _matching_flags(matched)
     if "model" in method.needs:

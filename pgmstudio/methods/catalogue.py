@@ -25,7 +25,7 @@ _ORDER = """
     hmm state-space learn-dynamic classify-sequences track unroll network edges
     schema learn-relational ground bicluster motifs modules collective
     structure imap information strengths distance why sensitivity diagnose decide
-    case suggest independent report
+    adjust effect counterfactual case suggest independent report
 """.split()
 
 _DECLARATION = re.compile(r"^\w+ = Method\(", re.MULTILINE)

@@ -214,11 +214,11 @@ def _describe_imap(check: imaps.IMapCheck) -> Result:
         text = f"The graph is an I-map: none of {checked} is violated."
     else:
         text = f"No violation was found in {checked}, which does not prove that there is none."
-    blocks = [NoteBlock(text), _violation_table(check), *warning_blocks(check.notes)]
+    blocks = [NoteBlock(text), violation_table(check), *warning_blocks(check.notes)]
     return Result(blocks, {"imap": check.holds, **asdict(check)})
 
 
-def _violation_table(check: imaps.IMapCheck) -> TableBlock:
+def violation_table(check: imaps.IMapCheck) -> TableBlock:
     # Only a check against cases runs statistical tests.
     has_p_values = any(violation.q is not None for violation in check.violations)
     header = ["Statement", "Bits shared", "Strength"]

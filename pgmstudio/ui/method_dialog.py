@@ -1,6 +1,7 @@
 """The dialog that starts any method of the catalogue."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
 
@@ -15,6 +16,7 @@ from pgmstudio.controller.tables import OpenTable
 from pgmstudio.controller.workspace import Item, Workspace
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.options import Groups, Options, option_fields
+from pgmstudio.engine.learning.dataset.column_matching import match_columns
 from pgmstudio.engine.learning.structure.options import NO_KEY
 from pgmstudio.engine.model.base import Model
 from pgmstudio.engine.model.network import is_network
@@ -78,7 +80,7 @@ class MethodDialog(Dialog):
         self.matching = label(role="muted")
         self.known = label(role="muted")
         self._add_needs(current)
-        self._add_others()
+        self._add_others(current)
         self._add_editors()
         if isinstance(target := self.form.inputs.get("target"), QComboBox):
             target.currentTextChanged.connect(self._offer_states)
@@ -103,6 +105,13 @@ class MethodDialog(Dialog):
     def _table(self) -> OpenTable | None:
         return self._choices["table"].chosen() if "table" in self._choices else None
 
+    @property
+    def _main_table(self) -> OpenTable | None:
+        """The open table whose columns the options name, which may be an optional input."""
+        choice = self.others.get(self._method.main_table)
+        chosen = choice.chosen() if choice else self._table
+        return chosen if isinstance(chosen, OpenTable) else None
+
     def _add_needs(self, current: Item | None) -> None:
         for position, need in enumerate(self._method.needs):
             items = self._documents if need == "model" else self._workspace.tables
@@ -111,7 +120,7 @@ class MethodDialog(Dialog):
             self._choices[need] = choice
             self.form.main.insertRow(position, need.capitalize(), choice)
 
-    def _add_others(self) -> None:
+    def _add_others(self, current: Item | None) -> None:
         """Add the further inputs: those that are required above the options, the rest below."""
         rows = self.form.main
         for position, other in enumerate(self._method.others, len(self._method.needs)):
@@ -120,7 +129,23 @@ class MethodDialog(Dialog):
                 title += " model"
             choice = self._other_choice(other)
             self.others[other.name] = choice
-            rows.insertRow(position if other.required else rows.rowCount(), title, choice)
+            is_first = other.required or other.is_main
+            rows.insertRow(position if is_first else rows.rowCount(), title, choice)
+            if other.is_main:
+                choice.setCurrentIndex(self._best_table(current))
+                choice.currentIndexChanged.connect(self._inputs_changed)
+
+    def _best_table(self, current: Item | None) -> int:
+        """Return the place, counted from 1, of the table with most of the model's variables."""
+        variables = self._document.model.variables if self._document else []
+        best = (1, False, 0)
+        for place, item in enumerate(self._workspace.tables, 1):
+            # One that was matched to another model may name variables that this one lacks.
+            with suppress(StudioError):
+                matches = len(match_columns(item.table, variables))
+                if matches > 1:
+                    best = max(best, (matches, item is current, place))
+        return best[-1]
 
     def _other_choice(self, other: OtherTable) -> TableChoice | _ItemChoice:
         if not other.is_model:
@@ -145,7 +170,7 @@ class MethodDialog(Dialog):
 
     def _inputs_changed(self) -> None:
         document = self._document
-        item = self._table
+        item = self._main_table
         self.known.setText(knowledge_summary(self._knowledge))
         if document:
             self._offer_variables(document)
@@ -158,6 +183,8 @@ class MethodDialog(Dialog):
             self.attempt(
                 lambda: self.matching.setText(matching_summary(document.model, item.table))
             )
+        else:
+            self.matching.clear()
 
     def _offer_variables(self, document: Editable) -> None:
         names, initial = _targets(document.model)
@@ -168,6 +195,9 @@ class MethodDialog(Dialog):
                 initial = unobserved[0]
             self.form.offer("cases", list(document.model.cases))
         self.form.offer("model", names, initial)
+        if isinstance(document, Document):
+            for role in ("treatment", "outcome"):
+                self.form.offer(role, names, next(iter(document.model.causality.named(role)), ""))
 
     def _offer_states(self, name: str) -> None:
         document = self._document

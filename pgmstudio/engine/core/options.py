@@ -67,7 +67,7 @@ class OptionField:
     main: bool
     #: Which names a form offers: the variables of the ``model``, the columns of the ``table`` that
     #: are learned from, all its ``columns``, those and "none" as ``keys``, the target's ``states``
-    #: or the model's ``cases``.
+    #: or the model's ``cases``. A ``treatment`` or an ``outcome`` starts as the marked variable.
     names: str
     #: For :data:`Groups`, what is typed between the names of one group.
     joiner: str

@@ -1,0 +1,120 @@
+"""From what a graph says about an effect to the columns and the estimator that give it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pgmstudio.engine.causal.estimation.design import Design
+from pgmstudio.engine.causal.formula import Formula
+from pgmstudio.engine.causal.identification import Identification
+from pgmstudio.engine.causal.model_effect import Question
+from pgmstudio.engine.core.errors import StudioError, unknown_name
+from pgmstudio.engine.core.formatting import listing
+from pgmstudio.engine.data.table import Column, Table
+from pgmstudio.engine.learning.dataset.column_matching import match_columns
+from pgmstudio.engine.model.network import Network
+
+
+class NotIdentifiedError(StudioError):
+    """No amount of data on the observed variables would give the effect."""
+
+
+def require_identified(identification: Identification, advice: str = "") -> None:
+    """Raise :class:`NotIdentifiedError`, naming the open path, unless the effect is identified."""
+    if identification.identified:
+        return
+    treatments = listing(identification.treatments)
+    outcomes = listing(identification.outcomes)
+    sentences = [
+        f"The effect of {treatments} on {outcomes} cannot be identified.",
+        identification.reason,
+        advice,
+    ]
+    if identification.instruments:
+        sentences.append(
+            f"With a table, the method instrument can use {identification.instruments[0].name} to "
+            "give the effect on those whose treatment it changes, under further assumptions."
+        )
+    raise NotIdentifiedError(" ".join(filter(None, sentences)))
+
+
+def choose_design(
+    identification: Identification, question: Question, method: str, advice: str
+) -> Design | Formula | None:
+    """Return how to estimate the effect, or ``None`` if the graph says that there is none.
+
+    Adjusting comes first, for the user's own set or else the most precise one. Then come the front
+    door and the general formula. An instrument assumes more than the graph, so it must be chosen.
+    """
+    design = Design(
+        question.treatment, question.outcome, contrast=question.contrast, state=question.state
+    )
+    if not identification.has_effect:
+        return None
+    if method == "instrument":
+        return _instrumental_design(design, identification, question.instrument)
+    require_identified(identification, advice)
+    if method == "front-door" or (method == "auto" and not identification.sets):
+        if identification.front_door:
+            return replace(design, mediators=identification.front_door[0])
+        if method == "front-door":
+            raise StudioError("The graph has no observed front door for this effect.")
+        if identification.formula is None:
+            raise StudioError(identification.reason)
+        return identification.formula
+    if not identification.sets:
+        raise StudioError(f"No adjustment gives this effect, so {method} cannot. Choose auto.")
+    if identification.adjusted:
+        if not identification.verdict.is_valid:
+            raise NotIdentifiedError(
+                f"Adjusting for {listing(identification.adjusted)} does not give the effect. "
+                f"{identification.verdict} Choose another set, or none to have one chosen."
+            )
+        return replace(design, adjusted=identification.adjusted)
+    optimal = identification.optimal
+    return replace(design, adjusted=identification.sets[0] if optimal is None else optimal)
+
+
+def _instrumental_design(design: Design, identification: Identification, chosen: str) -> Design:
+    instruments = {instrument.name: instrument for instrument in identification.instruments}
+    if not instruments:
+        raise StudioError("The graph has no observed instrument for this effect.")
+    if chosen and chosen not in instruments:
+        raise unknown_name("The graph has no instrument", chosen, instruments)
+    instrument = instruments[chosen] if chosen else identification.instruments[0]
+    return replace(design, adjusted=instrument.given, instruments=(instrument.name,))
+
+
+def columns_by_variable(model: Network, table: Table, needed: Sequence[str]) -> dict[str, Column]:
+    """Return each variable's column with the labels that the user gave it, under its own name.
+
+    Raises if one of the ``needed`` variables has none.
+    """
+    columns = match_columns(table, model.variables)
+    for name in needed:
+        if name not in columns:
+            table.column(name)  # This raises, and suggests similar names.
+            raise StudioError(f"The column {name} is matched to another variable, or to none.")
+    return {name: _relabelled(column) for name, column in columns.items()}
+
+
+def _relabelled(column: Column) -> Column:
+    if not column.meanings:
+        return column
+    pairs = zip(column.spellings.to_list(), column.spelled_states, strict=True)
+    labels = [column.meanings.get(spelling, state) for spelling, state in pairs]
+    if not column.is_discrete:
+        is_kept = np.append(np.array(labels) == column.spelled_states, False)[column.cells]
+        return Column.of_numbers(column.name, np.where(is_kept, column.numbers, np.nan))
+    states = sorted(set(labels) - {""})
+    codes = column.recoded(states.index(label) if label else -1 for label in labels)
+    return Column.of_states(column.name, states, codes)
+
+
+def table_by_variable(table: Table, columns: dict[str, Column]) -> Table:
+    """Return the table in which these columns have the names of their variables."""
+    taken = {*columns, *(column.name for column in columns.values())}
+    renamed = [column.changed(name=name, variable=None) for name, column in columns.items()]
+    others = [column for column in table.columns if column.name not in taken]
+    return replace(table, columns=(*renamed, *others))
