@@ -16,6 +16,7 @@ from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.core.options import Options
 from pgmstudio.engine.layout.placement import complete_layout
 from pgmstudio.engine.model.base import Model
+from pgmstudio.engine.model.edits import set_causal_role
 from pgmstudio.engine.model.network import is_network
 from pgmstudio.methods.method import Method
 from pgmstudio.methods.results import (
@@ -145,8 +146,9 @@ def _with_new_numbers(current: Model, started_from: Model, fitted: Model) -> Mod
         return fitted if current is started_from else None
     if not current.shares_tables(started_from):
         return None
+    hidden = set(fitted.causality.named("unobserved")) - started_from.causality.roles.keys()
     return replace(
-        current,
+        set_causal_role(current, sorted(hidden), "unobserved"),
         nodes=fitted.nodes,
         potentials=fitted.potentials,
         transitions=fitted.transitions,

@@ -47,11 +47,12 @@ class EffectOptions(EstimateOptions, frozen=True, kw_only=True):
             "Set the treatment to",
             "A label or a number. By default yes, 1 or the highest label; for a number, the "
             "effect of one more unit.",
+            main=True,
             automatic=True,
         ),
     ] = ""
     against: Annotated[
-        str, option("Rather than", "The setting that it is compared with.", automatic=True)
+        str, option("Rather than", "The setting that it is compared with.", main=True, automatic=True)
     ] = ""
     state: Annotated[
         str,

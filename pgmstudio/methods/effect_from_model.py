@@ -55,7 +55,9 @@ def describe_model_effect(
     posteriors = {_text(setting): seen.posterior for setting, seen in effect.responses.items()}
     if len(states := list(posteriors[first])) > 2:
         header_by_setting = [outcome, *(f"do({treatment} = {setting})" for setting in posteriors)]
-        shares: list[Sequence[Cell]] = [(state, *(own[state] for own in posteriors.values())) for state in states]
+        shares: list[Sequence[Cell]] = [
+            (state, *(own[state] for own in posteriors.values())) for state in states
+        ]
         blocks.append(TableBlock("All states", header_by_setting, shares, caveat=caveat))
     summary = {
         "method": "model",

@@ -22,7 +22,15 @@ def test_the_table_is_optional(command):
 
 def test_the_flags_for_reading_apply_to_the_table(command, write):
     table = write("stones.csv", PATIENTS.read_text().replace("Surgery", "Operation"))
-    flags = ("--column", "Operation=Surgery", "--contrast", "keyhole", "open", "--encoding", "utf-8")
+    flags = (
+        "--column",
+        "Operation=Surgery",
+        "--contrast",
+        "keyhole",
+        "open",
+        "--encoding",
+        "utf-8",
+    )
     found = command.json("effect", STONES, table, *flags)
     assert found["estimate"] == pytest.approx(-EFFECT, abs=1e-5)
     assert "no column" in command.error("effect", STONES, table)

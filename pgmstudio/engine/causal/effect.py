@@ -203,6 +203,7 @@ def effect_from_model(model: Network, question: Question, monitor: Monitor) -> E
         ways = orientations(graph, identification, monitor)
         for way in ways:
             notes += _unobserved_notes(model, way.identification)
+            notes += _interval_notes(model, way.identification)
         alternatives = [_oriented_effect(model, question, way, monitor) for way in ways]
     return Effect(identification, tuple(alternatives), notes=tuple(dict.fromkeys(notes)))
 
@@ -232,6 +233,18 @@ def _unobserved_notes(model: Network, identification: Identification) -> list[st
     return [
         f"This effect rests on what the tables say about the unobserved {unobserved}, which no "
         f"data could confirm. {identification.reason}"
+    ]
+
+
+def _interval_notes(model: Network, identification: Identification) -> list[str]:
+    """Name the confounders whose numbers were cut into intervals when the model was learned."""
+    confounders = identification.sets[0] if identification.sets else ()
+    cut = [name for name in confounders if model.variable(name).summaries]
+    if not cut or not identification.has_effect:
+        return []
+    return [
+        f"The model holds {listing(cut)} in intervals, within which some confounding is left. "
+        "Give the table, to estimate the effect from the numbers themselves."
     ]
 
 

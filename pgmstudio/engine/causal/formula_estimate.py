@@ -42,7 +42,9 @@ def estimate_by_formula(
         notes.append(f"Left out {left_out} with a blank, as if the blanks fell by chance.")
     rows = np.flatnonzero(is_usable)
     cases = cases.take(rows)
-    design = Design(question.treatment, question.outcome, contrast=question.contrast, state=question.state)
+    design = Design(
+        question.treatment, question.outcome, contrast=question.contrast, state=question.state
+    )
     sample = sample_of(table, design, rows, cases)
     sample.check()
     if not sample.labels:

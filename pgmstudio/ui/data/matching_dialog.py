@@ -7,12 +7,14 @@ from PySide6.QtWidgets import QComboBox, QHeaderView, QTableWidget, QTableWidget
 from pgmstudio.controller.tables import OpenTable
 from pgmstudio.engine.core.formatting import counted
 from pgmstudio.engine.data.table import Table
+from pgmstudio.engine.learning.dataset.bare_variables import columns_with_other_states
 from pgmstudio.engine.learning.dataset.column_matching import (
     match_columns,
     match_labels,
     unmatched_spellings,
 )
 from pgmstudio.engine.model.base import Model
+from pgmstudio.engine.model.network import is_network
 from pgmstudio.ui import widgets
 from pgmstudio.ui.prompts import Dialog
 
@@ -36,10 +38,12 @@ def matching_summary(model: Model, table: Table) -> str:
     """Return how many of the model's variables have a column, and how many labels match nothing."""
     columns = match_columns(table, model.variables)
     text = f"{len(columns):,} of {len(model.variables):,} variables have a column."
+    # A bare graph takes these columns' labels as they are.
+    adopted = columns_with_other_states(model, table) if is_network(model) else {}
     unmatched = sum(
         len(unmatched_spellings(columns[variable.name], variable))
         for variable in model.variables
-        if variable.name in columns
+        if variable.name in columns and variable.name not in adopted
     )
     return f"{text}\n⚠ {counted(unmatched, 'label')} to match." if unmatched else text
 

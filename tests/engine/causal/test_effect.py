@@ -71,7 +71,7 @@ def test_the_front_door_is_taken_where_no_adjustment_will_do():
     with pytest.raises(pgm.StudioError, match="no tables"):
         effect(model)
     with pytest.raises(pgm.StudioError, match="Cancer ↔ Smoking"):
-        effect(pgm.fit(model, table).model)
+        effect(pgm.fit(model, table))
 
 
 def test_the_effects_of_the_cladder_models(corpus):
@@ -120,7 +120,7 @@ def test_an_effect_that_is_not_identified_gets_no_number_and_names_the_path():
         assert effect(truth, "T", "Y", unobserved="Z").estimate == effect(truth, "T", "Y").estimate
     # EM gives the hidden variable tables, but other tables would fit as well.
     with pytest.raises(pgm.causal.NotIdentifiedError, match="T ← Z → Y"):
-        effect(pgm.fit(truth, without).model, "T", "Y")
+        effect(pgm.fit(truth, without), "T", "Y")
 
 
 def test_an_instrument_is_offered_but_must_be_chosen():

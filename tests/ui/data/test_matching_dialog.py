@@ -106,3 +106,18 @@ def test_the_arcs_panel_offers_to_match_what_it_refuses(respelled):
     press_button(panel, "Match…")
     respelled.wait_for_answer(panel)
     assert panel.view is not None
+
+
+def test_a_bare_graph_has_no_labels_to_match_and_is_fitted(studio, write):
+    studio.open(write("graph.dag", "Drug -> Outcome"))
+    graph = studio.document
+    studio.open(write("t.csv", "Drug,Outcome\n" + "new,well\nold,ill\nold,well\n" * 5))
+
+    def fit(dialog):
+        assert dialog.matching.text() == "2 of 2 variables have a column."
+        press_button(dialog, "Fit")
+
+    studio.expect(fit)
+    studio.window.commands["fit"].trigger()
+    studio.settle()
+    assert set(graph.model.variable("Drug").states) == {"new", "old"}

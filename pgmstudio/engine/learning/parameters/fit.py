@@ -100,6 +100,7 @@ def _fit_around_equations(
     notes = (*fitted.notes, *rest.notes)
     # The likelihood of the rest is not that of the model.
     model = _with_nodes_from(model, fitted.model, names)
+    model = edits.set_causal_role(model, fitted.model.causality.named("unobserved"), "unobserved")
     return replace(fitted, model=model, notes=notes, log_likelihood=None)
 
 
@@ -177,6 +178,9 @@ def _fit_by_em(
     if run.impossible:
         notes.append(f"The model rules out {run.impossible:,g} of the rows, which were not used.")
     fitted = _with_nodes_from(model, run.parameters, fitted_names)
+    # Other tables would fit as well, so no effect may rest on those of a hidden variable.
+    hidden = [*families.hidden, *families.hidden_numbers]
+    fitted = edits.set_causal_role(fitted, hidden, "unobserved")
     return Fitted(fitted, rows_used, tuple(notes), run.converged, run.log_likelihood, trace)
 
 
