@@ -55,6 +55,7 @@ GOALS = (
             "kidney_stones.csv": "Kidney patients: a table to estimate from",
             "front_door.json": "Front door: an effect despite a hidden cause",
             "front_door.csv": "Smokers: a table for the front door",
+            "riflemen.json": "Riflemen: what would have been",
         },
     ),
     Goal(

@@ -52,7 +52,8 @@ class EffectOptions(EstimateOptions, frozen=True, kw_only=True):
         ),
     ] = ""
     against: Annotated[
-        str, option("Rather than", "The setting that it is compared with.", main=True, automatic=True)
+        str,
+        option("Rather than", "The setting that it is compared with.", main=True, automatic=True),
     ] = ""
     state: Annotated[
         str,

@@ -34,6 +34,7 @@ _METHODS = {
     "weighting": "A weighting estimate",
     "front-door": "A front-door estimate",
     "instrument": "An instrumental estimate",
+    "formula": "An estimate by the general formula",
 }
 
 
@@ -117,7 +118,7 @@ def _how(found: TableEstimate) -> str:
         text += f", by way of {listing(design.instruments)} (F = {found.instrument_strength:,.1f})"
     if design.adjusted:
         text += f", adjusted for {listing(design.adjusted)}"
-    if not (design.adjusted or design.mediators or design.instruments):
+    if not (design.adjusted or design.mediators or design.instruments or found.method == "formula"):
         return f"{text}, with nothing adjusted for."
     scale = 100 if found.state else 1
     crude = _rounded(scale * found.crude, scale * 4 * found.standard_error)

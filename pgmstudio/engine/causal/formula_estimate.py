@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy import special
 
 from pgmstudio.engine.causal.estimation.design import Design
 from pgmstudio.engine.causal.estimation.options import EstimateOptions
@@ -80,7 +81,7 @@ def estimate_by_formula(
             weights = random.exponential(size=len(rows))[cases.unit_codes] * cases.weights
         differences.append(np.subtract(*means(weights)))
     error = float(np.std(differences))
-    reach = cases.critical() * error
+    reach = float(special.stdtrit(cases.independent - 1, (1 + options.level) / 2)) * error
     crude = [cases.average(sample.outcome, sample.arms[setting])[0] for setting in contrast]
     return TableEstimate(
         contrast=contrast,

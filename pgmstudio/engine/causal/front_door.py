@@ -62,7 +62,7 @@ def _without_back_doors(
     up through the candidate, which had to wait (Wienöbst, van der Zander and Liśkiewicz 2024).
     """
     kept = set(candidates)
-    met_from_below = set()
+    met_from_below: set[str] = set()
 
     def onward(visit: tuple[str, bool]) -> Iterator[tuple[str, bool]]:
         name, has_head = visit

@@ -99,7 +99,7 @@ class _Problem:
         """Return the effect. There must be no hedge."""
         order = [name for name in self._graph.order if name in self._observed]
         backwards = order[::-1]
-        conditionals = {}
+        conditionals: dict[str, Conditional] = {}
         factors: Product = ()
         for core, district in self._cores():
             for name in district - conditionals.keys():

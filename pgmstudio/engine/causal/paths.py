@@ -168,7 +168,7 @@ class BiasingPaths:
         ]
         exits = {False, True, *tops}
         arcs = list(_on_ways_between(exits, crossing, gate))
-        legs = reachable(below, [*tops, *(child for _, child in arcs)])  # type: ignore[arg-type]
+        legs = reachable(below, [*tops, *(child for _, child in arcs)])
         arcs += [(source, child) for source in legs for child in below.get(source, ())]
         return {(a, b, False) if isinstance(a, str) else (*a, True) for a, b in arcs}  # type: ignore[misc]
 

@@ -22,7 +22,7 @@ from pgmstudio.engine.layout.node_size import (
     label_width,
     shorten,
 )
-from pgmstudio.engine.layout.projection import project
+from pgmstudio.engine.layout.projection import is_compact, project
 from pgmstudio.engine.model.cpds import Decision, EquationCPD, GaussianCPD, TableCPD, Utility
 from pgmstudio.engine.model.cpds.base import as_discrete
 from pgmstudio.engine.model.cpds.ordinal import OrdinalCPD
@@ -97,15 +97,15 @@ def _draw_node(
     if name in model.evidence:
         style = style._replace(fill="observed", shade=1.0)
         ink = "on_observed"
-    is_compact = model.diagram.look(name).compact
-    title_height = height if is_compact else TITLE_HEIGHT
+    compact = is_compact(model, name)
+    title_height = height if compact else TITLE_HEIGHT
     title = shorten(name, (width - 2 * PADDING) / TITLE_FONT_SCALE)
     parts = [
         f"<title>{escape(name)}</title>",
         *_background(style, width, height, title_height),
         text_element(title, PADDING, title_height / 2, f'font-weight="600" fill="{colour(ink)}"'),
     ]
-    if is_compact:
+    if compact:
         return "".join(parts)
     variable = model.variable(name)
     posterior = posteriors.get(name)

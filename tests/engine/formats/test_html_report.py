@@ -3,6 +3,7 @@ from html.parser import HTMLParser
 import pytest
 
 from pgmstudio import OrdinalCPD, Variable, analysis, edits
+from tests.support.drawn_graphs import drawn
 from tests.support.equation_files import SEASON, built
 from tests.support.local_models import family
 from tests.support.networks import sample_model
@@ -36,3 +37,10 @@ def test_an_equation_is_listed_as_text_with_the_constants(tmp_path):
     analysis.report(model, tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text("utf-8")
     assert "Index(Season) &lt; Cut" in page and '<td>Cut</td><td class="n">0.5</td>' in page
+
+
+def test_a_bare_graph_is_drawn_with_its_roles_and_without_bars(tmp_path):
+    analysis.report(drawn("X>Y X~Y", treatment="X"), tmp_path / "r.html")
+    picture = (tmp_path / "r.html").read_text("utf-8").split("<svg")[1].split("</svg>")[0]
+    assert "treatment" in picture and "hidden common cause" in picture
+    assert "50%" not in picture
