@@ -45,6 +45,8 @@ _COMMANDS = {
     "why": ("--target LABEL -e NUMBER=3", "", _DECISIONS),
     "sensitivity": ("--target LABEL --state STATE", "", _DECISIONS),
     "counterfactual": ("-e NUMBER=3 --do LABEL=STATE", "", "decision network"),
+    "adjust": ("NUMBER LABEL", "", _DECISIONS),
+    "effect": ("--treatment NUMBER --outcome LABEL", "", _DECISIONS),
     "diagnose": ("", "", _DECISIONS),
     "decide": ("", "needs a utility", ""),
     "case": ("--target LABEL", "", _DECISIONS),
