@@ -6,17 +6,21 @@ from pgmstudio.engine.core.options import Options
 from pgmstudio.engine.layout.projection import outline
 from pgmstudio.engine.model.cpdag import Difference, model_difference
 from pgmstudio.engine.model.diagram import ArcMark
+from pgmstudio.engine.model.marks import mark_difference
 from pgmstudio.engine.model.network import Network
 from pgmstudio.methods.method import CommandLine, MenuEntry, Method, OtherTable, PythonFunction
 from pgmstudio.methods.results import Block, GraphBlock, NoteBlock, Result, TableBlock
 
 
 def _compare(model: Network, reference: Network, options: Options, monitor: Monitor) -> Difference:
+    if model.causality.marks or reference.causality.marks:
+        return mark_difference(model, reference)
     return model_difference(model, reference)
 
 
 def _describe_difference(difference: Difference, model: Network, reference: Network) -> Result:
-    directed = not (model.potentials or reference.potentials)
+    has_marks = bool(model.causality.marks or reference.causality.marks)
+    directed = not (model.potentials or reference.potentials or has_marks)
     arcs_by_mark = {
         ArcMark("missing"): difference.missing,
         ArcMark("extra"): difference.extra,
@@ -27,7 +31,14 @@ def _describe_difference(difference: Difference, model: Network, reference: Netw
     if directed:
         legend += " Dash-dotted amber: reversed."
 
-    blocks: list[Block] = [NoteBlock(_summary(difference, directed))]
+    text = _summary(difference, directed)
+    if model.causality.marks and reference.causality.marks:
+        legend += " Dash-dotted amber: other marks."
+        text = (
+            f"Links against the reference: {_counts(difference)}, {len(difference.reversed):,} "
+            "with other marks, which are listed as reversed."
+        )
+    blocks: list[Block] = [NoteBlock(text)]
     if unshared := sorted(model.nodes.keys() ^ reference.nodes.keys()):
         blocks.append(NoteBlock(f"In one network only: {listing(unshared)}.", warning=True))
     marks = dict.fromkeys(difference.same, ArcMark()) | differing
@@ -39,11 +50,15 @@ def _describe_difference(difference: Difference, model: Network, reference: Netw
     return Result(blocks, {**arcs_by_style, "distance": difference.distance})
 
 
-def _summary(difference: Difference, directed: bool) -> str:
-    counts = (
+def _counts(difference: Difference) -> str:
+    return (
         f"{len(difference.same):,} the same, {len(difference.missing):,} missing, "
         f"{len(difference.extra):,} extra"
     )
+
+
+def _summary(difference: Difference, directed: bool) -> str:
+    counts = _counts(difference)
     if not directed:
         return f"Links against the reference, whatever their direction: {counts}."
     return (

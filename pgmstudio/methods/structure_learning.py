@@ -10,6 +10,7 @@ from pgmstudio.engine.layout.projection import outline
 from pgmstudio.engine.learning.structure.learn import learn_structure
 from pgmstudio.engine.learning.structure.options import LearnOptions
 from pgmstudio.engine.learning.structure.result import Learned
+from pgmstudio.engine.model.marks import explain_link, link_symbol
 from pgmstudio.methods.arcs import arcs_table
 from pgmstudio.methods.method import MenuEntry, Method, PythonFunction
 from pgmstudio.methods.results import (
@@ -29,6 +30,8 @@ _MOST_NAMED = 20
 
 
 def _describe_learned(learned: Learned, options: LearnOptions) -> Result:
+    if learned.method == "fci":
+        return _describe_pag(learned)
     model = learned.model
     link = "edge" if model.is_undirected else "arc"
     score = "default" if options.is_mixed else options.chosen_score
@@ -43,20 +46,11 @@ def _describe_learned(learned: Learned, options: LearnOptions) -> Result:
     text += f". It ended because {learned.stopped}."
     if learned.undecided:
         text += f" {counted(len(learned.undecided), 'arc')} (dashed) could point either way."
-    if learned.unconnected:
-        text += f" No {link} was found for {listing(learned.unconnected, _MOST_NAMED)}."
+    text += _unconnected(learned, link)
     marks = model.diagram.ranked_arcs
-    summary = {
-        "edges": model.edges,
-        "undecided": learned.undecided,
-        "arcs": [mark.summary(*arc) for arc, mark in marks.items()],
-        "unconnected": learned.unconnected,
-        "score": learned.score,
-        "rows_used": learned.rows_used,
-        "method": learned.method,
-        "stopped": learned.stopped,
-        "seed": options.seed,
-    }
+    summary = _summary(learned)
+    if learned.method == "pc" and not learned.confidence:
+        summary["conflicts"] = learned.conflicts
     confidence_blocks, confidence_summary = _confidence(learned)
     blocks = [ModelBlock(model, "learned"), NoteBlock(text), *warning_blocks(learned.notes)]
     blocks += confidence_blocks
@@ -64,6 +58,51 @@ def _describe_learned(learned: Learned, options: LearnOptions) -> Result:
     if marks:
         blocks.append(arcs_table(model))
     return Result(blocks, summary | confidence_summary)
+
+
+def _unconnected(learned: Learned, link: str) -> str:
+    names = learned.unconnected
+    return f" No {link} was found for {listing(names, _MOST_NAMED)}." if names else ""
+
+
+def _summary(learned: Learned) -> dict[str, Any]:
+    return {
+        "edges": learned.model.edges,
+        "undecided": learned.undecided,
+        "arcs": [mark.summary(*arc) for arc, mark in learned.model.diagram.ranked_arcs.items()],
+        "unconnected": learned.unconnected,
+        "score": learned.score,
+        "rows_used": learned.rows_used,
+        "method": learned.method,
+        "stopped": learned.stopped,
+        "seed": learned.options.seed,
+    }
+
+
+def _describe_pag(learned: Learned) -> Result:
+    model = learned.model
+    marks = model.causality.marks
+    text = (
+        f"Learned {counted(len(marks), 'link')} among {counted(len(model.nodes), 'variable')} from "
+        f"{counted(learned.rows_used, 'row')}, allowing for hidden causes (fci). It ended because "
+        f"{learned.stopped}.{_unconnected(learned, 'link')} An arrowhead marks what is no cause of "
+        "the other end, a plain end what is one, and a circle what the data leave open. The graph "
+        "has no tables."
+    )
+    blocks = [ModelBlock(model, "learned"), NoteBlock(text), *warning_blocks(learned.notes)]
+    summary = _summary(learned)
+    summary["marks"] = [
+        {"from": a, "to": b, "from_mark": ends.from_mark, "to_mark": ends.to_mark}
+        for (a, b), ends in marks.items()
+    ]
+    if marks:
+        rows = [(a, link_symbol(e), b, explain_link(a, b, e)) for (a, b), e in marks.items()]
+        blocks.append(TableBlock("Links", ("From", "Link", "To", "Meaning"), rows))
+    if learned.options.bootstrap:
+        header = ("From", "Link", "To", "Share")
+        blocks.append(TableBlock("Resamples", header, learned.link_shares, bars=[3]))
+        summary["confidence"] = {"links": learned.link_shares}
+    return Result(blocks, summary)
 
 
 def _search_comparison(learned: Learned) -> list[Block]:

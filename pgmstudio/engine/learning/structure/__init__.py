@@ -8,7 +8,7 @@
    formulas are in ``score_kernels``, and ``scores`` says how to add one.
 3. ``dispatch`` runs one search, each of which has a file. ``structural_em`` repeats the search
    where values are missing, and ``bootstrap`` sums up searches of resampled rows. ``pc`` uses
-   tests of independence in place of a score.
+   tests of independence in place of a score, and ``fci`` uses them after one.
 4. ``to_network`` fits CPDs to the graph that was found.
 
 The default score has more to it, which is in ``mixed``: its search wraps step 3, and its fit takes

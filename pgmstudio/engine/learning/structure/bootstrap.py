@@ -15,6 +15,8 @@ from pgmstudio.engine.model.diagram import ArcMark
 
 Pair = tuple[str, str]
 
+#: Each resample gets this share of the default's effort.
+RESAMPLE_EFFORT = 0.05
 #: An arc that points its way in a smaller share of the resamples counts as undecided.
 _CLEAR_DIRECTION = 2 / 3
 #: Rows that are drawn twice agree with each other, and the default score's flexible forms would

@@ -12,6 +12,7 @@ from pgmstudio.engine.data.table import Table
 from pgmstudio.engine.learning.parameters.result import Fitted
 from pgmstudio.engine.learning.structure.arc_effects import with_effects
 from pgmstudio.engine.learning.structure.bootstrap import (
+    RESAMPLE_EFFORT,
     Confidence,
     averaged_graph,
     measure_confidence,
@@ -37,8 +38,6 @@ from pgmstudio.engine.model.diagram import ArcMark, Diagram
 from pgmstudio.engine.model.network import BayesianNetwork, Network
 from pgmstudio.engine.model.problems import require_static
 
-#: Each resample gets this share of the default's effort.
-_RESAMPLE_EFFORT = 0.05
 _SAMPLED_BLANKS = "Blanks were filled in by sampling, so the numbers vary a little with the seed."
 
 
@@ -49,6 +48,11 @@ def learn_structure(table: Table, options: LearnOptions, monitor: Monitor = UNWA
         from pgmstudio.engine.learning.undirected.structure import learn_markov_network
 
         return learn_markov_network(table, options, monitor)
+    if options.method == "fci":
+        # So does this.
+        from pgmstudio.engine.learning.structure.fci.learn import learn_pag
+
+        return learn_pag(table, options, monitor)
     learner = _Learner(table, options, monitor)
     return learner.learn_by_bootstrap() if options.bootstrap else learner.learn_once()
 
@@ -101,6 +105,7 @@ class _Learner:
         model, notes = self._finished_network(result.graph, pattern, monitor, fitted)
         if self._method not in ("pc", "chow-liu"):
             notes += tuple(chance_arcs_notes(self._problem, result.graph))
+        names = list(self._problem.index)
         return Learned(
             model=model,
             score=None if np.isnan(result.score) else result.score,
@@ -110,6 +115,7 @@ class _Learner:
             options=options,
             notes=(*self._data_notes, *notes, *result.notes),
             histories=histories,
+            conflicts=[(names[a], names[b]) for a, b in result.conflicts],
         )
 
     def learn_by_bootstrap(self) -> Learned:
@@ -210,7 +216,7 @@ def _search_resample(
 ) -> SearchResult:
     problem, start, options = task
     resampled = resample(problem, np.random.default_rng([options.seed, number]))
-    result, _ = _search(resampled, start, options, monitor.unstoppable(), _RESAMPLE_EFFORT)
+    result, _ = _search(resampled, start, options, monitor.unstoppable(), RESAMPLE_EFFORT)
     return replace(result, history=())
 
 

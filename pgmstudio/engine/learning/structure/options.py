@@ -35,11 +35,12 @@ class LearnOptions(BinningOptions, frozen=True, kw_only=True):
     """The search, the score, the user's knowledge of the graph, and each method's settings."""
 
     method: Annotated[
-        SearchMethod,
+        # A classifier can use any of the others, but fci gives no tables.
+        Literal[SearchMethod, "fci"],
         option(
             "Method",
             "How graphs are searched. auto chooses by the table's shape. neighbourhood learns a "
-            "Markov network.",
+            "Markov network. fci allows for hidden causes, and learns a graph without tables.",
             main=True,
         ),
     ] = "auto"
@@ -179,12 +180,12 @@ class LearnOptions(BinningOptions, frozen=True, kw_only=True):
         float,
         option(
             "Significance",
-            "An edge goes when a p-value is above this. It is 0.01, but the first test of each "
-            "pair allows for the number of pairs.",
+            "An edge goes when a p-value is above this. For pc it is 0.01, but the first test of "
+            "each pair allows for the number of pairs. For fci it is 0.05.",
             automatic=True,
             ge=0,
             le=1,
-            when="pc",
+            when="pc fci",
         ),
     ] = -1.0
     penalty: Annotated[

@@ -6,9 +6,9 @@ from itertools import chain, combinations
 import numpy as np
 
 from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.engine.core.formatting import listing
 from pgmstudio.engine.core.monitor import Monitor
-from pgmstudio.engine.learning.dataset.counts import MAX_LEARNED_ENTRIES, family_counts
-from pgmstudio.engine.learning.dataset.dataset import Dataset
+from pgmstudio.engine.learning.dataset.counts import MAX_LEARNED_ENTRIES
 from pgmstudio.engine.learning.independence_tests import (
     contingency_p_value,
     fisher_z_p_value,
@@ -16,14 +16,12 @@ from pgmstudio.engine.learning.independence_tests import (
 )
 from pgmstudio.engine.learning.structure.constraints import legal_graph
 from pgmstudio.engine.learning.structure.mixed.directions import unsupported_arcs
-from pgmstudio.engine.learning.structure.mixed.independence import regression_p_value
+from pgmstudio.engine.learning.structure.mixed.independence import mixed_p_value, stratified_counts
 from pgmstudio.engine.learning.structure.options import LearnOptions
-from pgmstudio.engine.learning.structure.problem import Problem
+from pgmstudio.engine.learning.structure.problem import Arc, Problem
 from pgmstudio.engine.learning.structure.search import SearchResult
 from pgmstudio.engine.model.cpdag import PDAG
 
-#: The default test takes a table of counts only if it has so many rows for each entry.
-_ROWS_PER_ENTRY = 5
 _USUAL_LEVEL = 0.01
 
 
@@ -57,7 +55,21 @@ def pc_stable(problem: Problem, options: LearnOptions, monitor: Monitor) -> Sear
         stopped = "every edge was tested"
     # A weak chain passes for a collider if a test misses the dependence of its ends.
     unsupported = unsupported_arcs(problem, graph) if problem.is_mixed else frozenset()
-    return SearchResult(graph, np.nan, stopped, notes=notes, unsupported=unsupported)
+    into_colliders = set(skeleton.collider_arcs())
+    conflicts = sorted((a, b) for a, b in into_colliders if a < b and (b, a) in into_colliders)
+    if conflicts:
+        names = list(problem.index)
+        pairs = listing(f"{names[a]} – {names[b]}" for a, b in conflicts)
+        notes.append(
+            f"Colliders conflict at {pairs}: the tests put an arrowhead at both ends. A hidden "
+            "common cause does that, and so does a wrong test. The method fci allows for hidden "
+            "causes."
+        )
+    both_ways = {*conflicts, *((b, a) for a, b in conflicts)}
+    unsupported |= both_ways.difference(problem.irreversible(both_ways))
+    return SearchResult(
+        graph, np.nan, stopped, notes=notes, unsupported=unsupported, conflicts=conflicts
+    )
 
 
 class _Skeleton:
@@ -67,7 +79,6 @@ class _Skeleton:
         self._problem = problem
         self._options = options
         self._monitor = monitor
-        self._data = Dataset(problem.variables, problem.codes, problem.weights)
         allowed_edges = problem.allowed | problem.allowed.T
         self._adjacent = [set(np.flatnonzero(row).tolist()) for row in allowed_edges]
         #: For each removed edge, lower end first: the variables that made its ends independent.
@@ -117,17 +128,22 @@ class _Skeleton:
         variables = [a, b, *given]
         if self._options.test == "fisher-z":
             return fisher_z_p_value(problem.values[variables], problem.weights)
-        entries = np.prod(problem.cards[variables], dtype=np.float64)
         if problem.is_mixed:
-            is_sparse = entries * _ROWS_PER_ENTRY > problem.moments.rows
-            if is_sparse or problem.moments.graded[variables].any():
-                return regression_p_value(problem, a, b, given)
-        if entries > MAX_LEARNED_ENTRIES:
+            return mixed_p_value(problem, a, b, given)
+        if np.prod(problem.cards[variables], dtype=np.float64) > MAX_LEARNED_ENTRIES:
             return 0.0
-        counts = family_counts(self._data, b, [*given, a]).reshape(-1, *problem.cards[[a, b]])
-        if problem.is_mixed:
-            counts = counts / problem.design_effects[[a, b]].min()
+        counts = stratified_counts(problem, a, b, given)
         return contingency_p_value(counts, self._options.chosen_test)
+
+    def collider_arcs(self) -> list[Arc]:
+        """Return the arcs into each unshielded collider."""
+        arcs = []
+        for middle, adjacent in enumerate(self._adjacent):
+            for a, b in combinations(sorted(adjacent), 2):
+                separator = self._separators.get((a, b))
+                if separator is not None and middle not in separator:
+                    arcs += [(a, middle), (b, middle)]
+        return arcs
 
     def oriented(self) -> PDAG[int]:
         """Return the edges, directed by the constraints, then by colliders and Meek's rules."""
@@ -136,11 +152,7 @@ class _Skeleton:
         for a, b in edges:
             if not self._problem.allowed[b, a]:
                 pattern.orient(a, b)
-        for middle, adjacent in enumerate(self._adjacent):
-            for a, b in combinations(sorted(adjacent), 2):
-                separator = self._separators.get((a, b))
-                if separator is not None and middle not in separator:
-                    pattern.orient(a, middle)
-                    pattern.orient(b, middle)
+        for a, b in self.collider_arcs():
+            pattern.orient(a, b)
         pattern.apply_meek_rules()
         return pattern

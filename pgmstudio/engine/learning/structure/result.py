@@ -31,6 +31,10 @@ class Learned:
     confidence: Confidence | None = None
     #: After a bootstrap: gives the averaged network for another threshold.
     averaged: Callable[[float], Network] | None = None
+    #: After a bootstrap of fci: (from, symbol, to, share) for each kind of link that was found.
+    link_shares: Sequence[tuple[str, str, str, float]] = ()
+    #: The edges that the colliders of pc would direct both ways, as a hidden cause does.
+    conflicts: Sequence[tuple[str, str]] = ()
 
     @property
     def effects(self) -> dict[tuple[str, str], Effect]:
@@ -41,9 +45,12 @@ class Learned:
     @property
     def unconnected(self) -> list[str]:
         """The variables that were left without any arc or edge."""
-        return graph.unconnected(self.model.nodes, self.model.edges)
+        links = [*self.model.edges, *self.model.causality.hidden_causes]
+        return graph.unconnected(self.model.nodes, links)
 
     @property
     def undecided(self) -> list[tuple[str, str]]:
         """The arcs that the data would allow to point the other way."""
+        if marks := self.model.causality.marks:
+            return [arc for arc, ends in marks.items() if ends.to_mark == "circle"]
         return [arc for arc, mark in self.model.diagram.arcs.items() if mark.style == "undecided"]

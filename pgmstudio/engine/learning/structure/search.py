@@ -30,6 +30,8 @@ class SearchResult:
     notes: Sequence[str] = ()
     #: Arcs whose direction the data do not show, even if the graph's equivalence class has it.
     unsupported: frozenset[Arc] = frozenset()
+    #: The edges that colliders would direct both ways.
+    conflicts: Sequence[Arc] = ()
 
 
 @dataclass

@@ -68,6 +68,12 @@ class Encoding:
         return self.basis[:, 0] if self.terms else np.zeros(len(self.shares))
 
     @cached_property
+    def excess_kurtosis(self) -> float:
+        """That of the first feature, or 0 if it is less."""
+        squares = self.scores**2
+        return max(float(self.shares @ squares**2 / (self.shares @ squares) ** 2) - 3, 0.0)
+
+    @cached_property
     def rounding(self) -> Floats:
         """Shape (bins,): the variance of the normal scores that a bin stands for.
 

@@ -32,7 +32,7 @@ def mixed_search(
 
     Blanks are filled in by structural EM (Friedman 1998), with draws in place of expectations.
     """
-    problem = problem.encoded()
+    problem = problem if problem.encodings else problem.encoded()
     random = np.random.default_rng(options.seed)
     whole = np.flatnonzero(~problem.incomplete_rows)
     if not problem.has_missing:
