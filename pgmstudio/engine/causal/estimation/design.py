@@ -71,12 +71,12 @@ def find_label(name: str, labels: Sequence[str], setting: Setting) -> str:
     text = str(setting).strip()
     number = setting_number(setting)
     truths = next((words for words in _TRUTHS if text.casefold() in words), set())
-    for found in (
+    for matches in (
         [label for label in labels if label == text],
         [label for label in labels if label.casefold() == text.casefold()],
         [label for label in labels if number is not None and parse_number(label) == number],
         [label for label in labels if len(labels) == 2 and label.casefold() in truths],
     ):
-        if found:
-            return found[0]
+        if matches:
+            return matches[0]
     raise unknown_name(f"{name} has no label", text, labels)

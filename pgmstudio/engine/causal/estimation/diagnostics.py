@@ -55,19 +55,19 @@ def balance(
     """Return each covariate's standardised difference, without these weights and with them."""
     shares = np.array([*(sample.arms[label] for label in pair), *weights]) * sample.cases.weights
     shares /= shares.sum(axis=1, keepdims=True)
-    found = []
+    balances = []
     for name, x in zip(sample.covariates.names, sample.covariates.values, strict=True):
         if x.min() < x.max():
             x = (x - x.mean()) / x.std()
             means = shares @ x
             spread = math.sqrt(max(np.mean(shares[:2] @ x**2 - means[:2] ** 2), 1e-6))
             before, after = ((means[::2] - means[1::2]) / spread).tolist()
-            found.append(Balance(name, before, after))
-    return tuple(found)
+            balances.append(Balance(name, before, after))
+    return tuple(balances)
 
 
 def sensitivity(
-    sample: Sample, found: Comparison, terms: Sequence[Term] | None
+    sample: Sample, comparison: Comparison, terms: Sequence[Term] | None
 ) -> Sensitivity | None:
     """Return the E-values and the robustness values, or None if nothing is left to explain.
 
@@ -77,9 +77,9 @@ def sensitivity(
     terms = terms or plain_terms(values)
     weights = sample.cases.weights
     treatment = sample.treatment
-    if sample.labels and found.contrast:
-        treatment, other = (sample.arms[label] for label in found.contrast)
-        weights = weights * (treatment + other)
+    if sample.labels and comparison.contrast:
+        treatment = sample.arms[comparison.contrast[0]]
+        weights = weights * (treatment + sample.arms[comparison.contrast[1]])
     both = np.array([treatment, sample.outcome])
     both -= (both @ weights / weights.sum())[:, None]
     moments = gram(np.vstack([basis_of(terms, values), both]), weights / weights.sum())
@@ -93,23 +93,29 @@ def sensitivity(
     strengths = []
     owners = sample.covariates.owners
     for owner in dict.fromkeys(owners):
-        own = [i for i, term in enumerate(terms) if any(owners[f.column] == owner for f in term)]
-        lost = slopes[own].T @ np.linalg.solve(inverse[np.ix_(own, own)], slopes[own])
+        dropped = [
+            i for i, term in enumerate(terms) if any(owners[f.column] == owner for f in term)
+        ]
+        lost = slopes[dropped].T @ np.linalg.solve(
+            inverse[np.ix_(dropped, dropped)], slopes[dropped]
+        )
         strengths.append(Strength(owner, *np.maximum(1 - noise / _noise(left + lost), 0).tolist()))
     strongest = max(
         strengths, key=lambda s: s.outcome * s.treatment / (1 - s.treatment), default=None
     )
 
-    sizes = np.array([abs(found.estimate), _from_zero(found.interval)])
+    sizes = np.array([abs(comparison.estimate), _from_zero(comparison.interval)])
     # The E-value of a slope is that of one standard deviation of the dose.
-    step = 1.0 if found.contrast else math.sqrt(moments[-2, -2])
+    step = 1.0 if comparison.contrast else math.sqrt(moments[-2, -2])
     logs = _LOG_RATIO * sizes * step / math.sqrt(moments[-1, -1])
-    if sample.state and found.ratio and found.ratio_interval:
-        logs = np.array([abs(math.log(found.ratio)), _from_zero(np.log(found.ratio_interval))])
+    if sample.state and comparison.ratio and comparison.ratio_interval:
+        logs = np.array(
+            [abs(math.log(comparison.ratio)), _from_zero(np.log(comparison.ratio_interval))]
+        )
     ratios = np.exp(np.minimum(logs, 300))
     e_values = ratios + np.sqrt(ratios * (ratios - 1))
-    if found.contrast and not sample.labels:
-        sizes /= abs(float(found.contrast[0]) - float(found.contrast[1]))
+    if comparison.contrast and not sample.labels:
+        sizes /= abs(float(comparison.contrast[0]) - float(comparison.contrast[1]))
     squares = sizes**2 * noise[0] / noise[1]
     robustness = (np.sqrt(squares**2 + 4 * squares) - squares) / 2
     return Sensitivity(

@@ -101,7 +101,7 @@ def adjusted_dose(sample: Sample, options: EstimateOptions, monitor: Monitor) ->
         pair = sample.contrasts[-1]
         everyone = np.ones(len(sample.rows))
         means = [standardised(outcome, _under(terms, values, float(x)), everyone) for x in pair]
-        found = replace(comparison_of(sample, pair, means, [], "regression"), crude=crude)
+        comparison = replace(comparison_of(sample, pair, means, [], "regression"), crude=crude)
     else:
         # Robinson's regression of residuals, which is right if either of its two fits is.
         expected = linear(basis, sample.outcome, cases)
@@ -117,21 +117,21 @@ def adjusted_dose(sample: Sample, options: EstimateOptions, monitor: Monitor) ->
             unexpected * (doses.target - doses.fitted)
         )
         difference = cases.figure(estimate, influence * optimism(shared, cases))
-        found = Comparison(contrast=None, difference=difference, crude=crude, method=method)
+        comparison = Comparison(contrast=None, difference=difference, crude=crude, method=method)
     notes = []
     if left < _LITTLE_LEFT:
         notes.append(
             f"The overlap is poor: the adjusted columns leave only {percent(left)} of the variance "
             f"of {name}. The data show what small changes do, and the curve rests on extrapolation."
         )
-    found = replace(
-        found,
+    comparison = replace(
+        comparison,
         curve=_curve(outcome, terms, values, monitor),
         balance=_balance(sample, unexpected),
-        sensitivity=diagnostics.sensitivity(sample, found, shared),
+        sensitivity=diagnostics.sensitivity(sample, comparison, shared),
         notes=tuple(notes),
     )
-    return [found]
+    return [comparison]
 
 
 def _under(terms: list[Term], values: Floats, dose: float) -> Floats:

@@ -60,7 +60,7 @@ def estimate_effect(
     groups = dict(_groups(table, sample, options.by, notes)) if options.by else {}
     comparisons = estimator(sample)
     main = comparisons[-1]
-    notes += [note for found in comparisons[::-1] for note in found.notes]
+    notes += [note for comparison in comparisons[::-1] for note in comparison.notes]
     notes += _few_cases(sample)
     # The further estimates are of the main contrast alone.
     sample = replace(sample, contrasts=sample.contrasts[-1:])
@@ -84,12 +84,14 @@ def estimate_effect(
 def _check_method(design: Design, options: EstimateOptions) -> None:
     if design.mediators and design.instruments:
         raise StudioError("An estimate uses mediators or instruments, but not both.")
-    own = "front-door" if design.mediators else "instrument" if design.instruments else ""
-    if options.method in ("front-door", "instrument") and options.method != own:
+    needed = "instrument" if design.instruments else ""
+    if design.mediators:
+        needed = "front-door"
+    if options.method in ("front-door", "instrument") and options.method != needed:
         need = "a mediator" if options.method == "front-door" else "an instrument"
         raise StudioError(f"The {options.method} method needs {need}.")
-    if own and options.method not in ("auto", own):
-        raise StudioError(f"This effect needs the {own} method, not {options.method}.")
+    if needed and options.method not in ("auto", needed):
+        raise StudioError(f"This effect needs the {needed} method, not {options.method}.")
     if design.instruments and options.population != "auto":
         raise StudioError("An instrument gives the effect on the compliers, and on no one else.")
     if design.mediators and options.population not in ("auto", "everyone"):
@@ -260,6 +262,6 @@ def _states(
     effects = []
     for state in column.order or rising_labels(column.states):
         one = replace(sample, outcome=outcome_of(column, state, sample.rows)[0], state=state)
-        found = main if state == sample.state else _comparisons(one, options, monitor)[-1]
-        effects.append((state, found))
+        comparison = main if state == sample.state else _comparisons(one, options, monitor)[-1]
+        effects.append((state, comparison))
     return tuple(effects)

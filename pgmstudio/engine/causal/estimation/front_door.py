@@ -48,18 +48,18 @@ def front_door(sample: Sample, monitor: Monitor) -> list[Comparison]:
     weights = {}
     for label in {label for pair in sample.contrasts for label in pair}:
         weights[label] = own_odds * after.chances[label] / before.chances[label]
-        own = sum((arms[key] * passed[key].means[label] for key in arms), zeros)
+        predicted = sum((arms[key] * passed[key].means[label] for key in arms), zeros)
         expected = sum((before.chances[key] * passed[key].means[label] for key in arms), zeros)
-        plain, influence = cases.average(own, zeros + 1)
+        plain, influence = cases.average(predicted, zeros + 1)
         first, of_outcome = cases.average(residuals, weights[label])
         second, of_mediators = cases.average(mixed - expected, arms[label] / before.chances[label])
         influence += of_outcome * after.inflation + of_mediators * before.inflation
         means[label] = (plain + first + second, influence)
-    found = [
+    comparisons = [
         comparison_of(sample, (a, b), [means[a], means[b]], [weights[a], weights[b]], "front-door")
         for a, b in sample.contrasts
     ]
-    return [replace(comparison, notes=notes) for comparison in found]
+    return [replace(comparison, notes=notes) for comparison in comparisons]
 
 
 def _overlap_notes(sample: Sample, left: float) -> tuple[str, ...]:
@@ -82,7 +82,7 @@ def _per_unit(sample: Sample, monitor: Monitor) -> Comparison:
     basis = basis_of(shared_terms(covariates, targets, cases, monitor), covariates)
     fits = [linear(basis, target, cases) for target in targets]
     share_left(fits[0], sample.design.treatment)
-    dose, *mediators, outcome = (fit.target - fit.held_out for fit in fits)
+    dose, *mediators, outcome = [fit.target - fit.held_out for fit in fits]
     scales = np.array([values.std() or 1.0 for values in (dose, *mediators)])
     scaled = np.vstack([np.ones(len(dose)), np.array([dose, *mediators]) / scales[:, None]])
     for name, mediator in zip(sample.mediators.owners, mediators, strict=True):

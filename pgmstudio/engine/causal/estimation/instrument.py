@@ -48,12 +48,13 @@ def instrumental(sample: Sample, monitor: Monitor) -> list[Comparison]:
     fits = [linear(basis, target, cases) for target in targets]
     for fit, name in zip(fits, (*sample.instruments.owners, design.treatment), strict=False):
         share_left(fit, name)
-    *parts, cause, effect = (fit.target - fit.fitted for fit in fits)
+    *parts, cause, effect = [fit.target - fit.fitted for fit in fits]
     instruments = np.array([part / part.std() for part in parts])
 
     # The two reduced forms. The residuals of their held-out fits give the variances.
     whole = np.vstack([basis, instruments])
-    cause_noise, effect_noise = (y - linear(whole, y, cases).held_out for y in (cause, effect))
+    cause_noise = cause - linear(whole, cause, cases).held_out
+    effect_noise = effect - linear(whole, effect, cases).held_out
     moved = instruments @ (cases.weights * cause)
     gained = instruments @ (cases.weights * effect)
     first_stage = np.linalg.pinv(gram(instruments, cases.weights), 1e-10, hermitian=True) @ moved
@@ -95,7 +96,7 @@ def instrumental(sample: Sample, monitor: Monitor) -> list[Comparison]:
             f"The instruments ({names}) give different answers. Either one is not valid, or the "
             "effect differs between those whom they move."
         )
-    found = Comparison(
+    comparison = Comparison(
         contrast=sample.contrasts[-1] if sample.contrasts else None,
         difference=replace(wald, interval=interval),
         crude=crude_slope(sample, treatment),
@@ -105,7 +106,7 @@ def instrumental(sample: Sample, monitor: Monitor) -> list[Comparison]:
         instrument_strength=strength,
         notes=tuple(notes),
     )
-    return [found]
+    return [comparison]
 
 
 def _covariance(influences: Floats, cases: Cases) -> Floats:

@@ -62,7 +62,8 @@ def adjusted_levels(sample: Sample, options: EstimateOptions, monitor: Monitor) 
 
 def _compared(sample: Sample, models: Models, pair: Pair, options: EstimateOptions) -> Comparison:
     cases = sample.cases
-    first, second = (models.chances[label] for label in pair)
+    first = models.chances[pair[0]]
+    second = models.chances[pair[1]]
     variances = _variances(sample, first, second)
     least = variances["overlap"]
     _check_overlap(sample, pair, first / second, least)
@@ -108,16 +109,16 @@ def _compared(sample: Sample, models: Models, pair: Pair, options: EstimateOptio
             f"chance of {sample.setting(pair[0])}, or of {pair[1]}. So the answer is for {words}, "
             "and not for everyone."
         )
-    found = comparison_of(sample, pair, means, weights, method)
+    comparison = comparison_of(sample, pair, means, weights, method)
     terms = models.terms if isinstance(models, Regressions) else None
     return replace(
-        found,
+        comparison,
         population_key=population,
         population=words,
         overlap=overlap,
         balance=diagnostics.balance(sample, pair, weights),
-        sensitivity=diagnostics.sensitivity(sample, found, terms),
-        notes=(*notes, *found.notes),
+        sensitivity=diagnostics.sensitivity(sample, comparison, terms),
+        notes=(*notes, *comparison.notes),
     )
 
 
@@ -136,7 +137,8 @@ def _variances(sample: Sample, first: Floats, second: Floats) -> dict[str, float
 
 def _check_overlap(sample: Sample, pair: Pair, odds: Floats, variance: float) -> None:
     """Refuse if even the overlap population, which has this variance, is all but empty."""
-    first, second = (sample.arms[label] for label in pair)
+    first = sample.arms[pair[0]]
+    second = sample.arms[pair[1]]
     left = (1 / sample.cases.mean(first) + 1 / sample.cases.mean(second)) / variance
     are_apart = odds[first > 0].min() > odds[second > 0].max() * 1.001
     if are_apart or left < _LEAST_OPEN:
@@ -195,7 +197,8 @@ def comparison_of(
     (first, first_influence), (second, second_influence) = means
     unseen = [0.0, 0.0]
     if sample.state:
-        first, second = (min(max(mean, 0.0), 1.0) for mean in (first, second))
+        first = min(max(first, 0.0), 1.0)
+        second = min(max(second, 0.0), 1.0)
         # As in Agresti and Caffo's interval, an arm with no events must not seem certain.
         unseen = [1 / (cases.effective(weight) + 2) ** 2 for weight in weights] or unseen
     crude_means = tuple(
@@ -203,7 +206,7 @@ def comparison_of(
     )
     size = min(map(sample.size_of, pair)) if sample.labels else math.inf
     influence = first_influence - second_influence
-    found = Comparison(
+    comparison = Comparison(
         contrast=pair,
         difference=cases.figure(first - second, influence, sum(unseen), size),
         crude=crude_means[0] - crude_means[1] if crude_means else math.nan,
@@ -212,8 +215,8 @@ def comparison_of(
         crude_means=crude_means,
     )
     if sample.outcome.min() < 0 or min(first, second, *crude_means) <= 0:
-        return found
+        return comparison
     influence = first_influence / first - second_influence / second
     logs = cases.figure(math.log(first / second), influence, size=size)
     low, high = np.exp(np.clip(logs.interval, -700, 700)).tolist()
-    return replace(found, ratio=first / second, ratio_interval=(low, high))
+    return replace(comparison, ratio=first / second, ratio_interval=(low, high))

@@ -56,17 +56,17 @@ class Columns:
         names: list[str] = []
         owners = []
         for column in columns:
-            own = {column.name: column.numbers[rows]}
+            encoded = {column.name: column.numbers[rows]}
             if column.is_discrete:
                 codes = column.codes[rows]
                 sizes = np.bincount(codes)
                 present = np.flatnonzero(sizes)
                 left_out = present[0] if len(present) == 2 else sizes.argmax()
                 kept = present[present != left_out]
-                own = {f"{column.name} = {column.states[i]}": 1.0 * (codes == i) for i in kept}
-            values += own.values()
-            names += own
-            owners += [column.name] * len(own)
+                encoded = {f"{column.name} = {column.states[i]}": 1.0 * (codes == i) for i in kept}
+            values += encoded.values()
+            names += encoded
+            owners += [column.name] * len(encoded)
         return cls(np.reshape(values, (len(names), len(rows))), tuple(names), tuple(owners))
 
     def take(self, rows: Ints | Flags) -> "Columns":
@@ -138,7 +138,8 @@ class Sample:
     def check(self) -> None:
         """Raise a :class:`StudioError` unless there are enough cases to compare."""
         counts = self.cases.counts
-        for label in self.contrasts[-1] if self.labels else ():
+        compared = self.contrasts[-1] if self.labels else ()
+        for label in compared:
             if label not in self.arms or self.arms[label] @ counts < 2:
                 raise StudioError(f"Fewer than two usable rows have {self.setting(label)}.")
             if self.size_of(label) < 2:
@@ -191,10 +192,10 @@ def sample_of(table: Table, design: Design, rows: Ints, cases: Cases) -> Sample:
     """Return the sample of these rows, which have no blanks in the design's columns."""
     treatment, labels, contrasts = _treatment(table.column(design.treatment), design, rows, cases)
     outcome, state = outcome_of(table.column(design.outcome), design.state, rows)
-    covariates, mediators, instruments = (
-        Columns.of([table.column(name) for name in sorted(names)], rows)
-        for names in (design.adjusted, design.mediators, design.instruments)
-    )
+
+    def encoded(names: Sequence[str]) -> Columns:
+        return Columns.of([table.column(name) for name in sorted(names)], rows)
+
     return Sample(
         design,
         rows,
@@ -204,9 +205,9 @@ def sample_of(table: Table, design: Design, rows: Ints, cases: Cases) -> Sample:
         contrasts,
         outcome,
         state,
-        covariates,
-        mediators,
-        instruments,
+        encoded(design.adjusted),
+        encoded(design.mediators),
+        encoded(design.instruments),
     )
 
 
@@ -235,7 +236,8 @@ def _treatment(
         doses = column.numbers[rows]
         if contrast is None:
             return doses, (), ()
-        first, second = (_dose(name, setting, doses) for setting in contrast)
+        first = _dose(name, contrast[0], doses)
+        second = _dose(name, contrast[1], doses)
         _check_different(name, first, second)
         return doses, (), ((first, second),)
     states = column.states
@@ -257,7 +259,8 @@ def _treatment(
         usable = [label for label in labels if sizes[label] >= 2]
         reference, *others = usable if len(usable) > 1 else labels
         return 1.0 * positions[codes], labels, tuple((label, reference) for label in others)
-    one, other = (find_label(name, states, setting) for setting in contrast)
+    one = find_label(name, states, contrast[0])
+    other = find_label(name, states, contrast[1])
     _check_different(name, one, other)
     return 1.0 * positions[codes], labels, ((one, other),)
 
