@@ -45,8 +45,13 @@ from pgmstudio.methods.results import Block, NoteBlock, Result, warning_blocks
 
 RECOVERED = "Recovered after PGM Studio ended unexpectedly. Save it to keep it."
 
-#: What to do with a table, or with linked tables, once that is open.
+#: What to do with a model, a table or linked tables, once that is open.
 _Then = Callable[[Item], None] | None
+
+_OWN_TABLE = (
+    "The table is open too, so press “Estimate the effect…” below. For your own data, open a "
+    "table and press “Effect…” above its rows."
+)
 
 
 class Workspace(QObject):
@@ -258,14 +263,22 @@ class Workspace(QObject):
         return job
 
     def pursue(self, goal: Goal) -> None:
-        """Open the goal's first sample, and run its method on that."""
+        """Open the goal's first sample, and run its method on that.
+
+        A model comes with the table of the same name, if the goal has one.
+        """
+        first = SAMPLES / next(iter(goal.samples))
+        table = first.with_suffix(".csv")
 
         def run_method(item: Item) -> None:
             if method := METHODS.get(goal.command):
                 inputs: Any = {method.needs[0]: item}
                 self._submit(method, method.options.checked(**goal.options), inputs)
 
-        self.open(SAMPLES / next(iter(goal.samples)), run_method)
+        if table != first and table.name in goal.samples:
+            self.open(table, lambda _: self.open(first, partial(self._report, text=_OWN_TABLE)))
+        else:
+            self.open(first, run_method)
 
     def revise(
         self, document: Editable, title: str, change: Callable[[Any, Monitor], Model]
@@ -367,6 +380,8 @@ class Workspace(QObject):
             hint = f"Analyse › Evidence files enters the findings of {evidence_file.name}."
             notes.append(NoteBlock(hint))
         self.present(document, notes)
+        if then:
+            then(document)
 
 
 def _fits_same_page(model: Model, shown: Model) -> bool:

@@ -11,6 +11,7 @@ from pgmstudio.ui.editors.cpd_editor import CpdEditor
 from pgmstudio.ui.panels.arc_strengths import ArcStrengths
 from pgmstudio.ui.panels.arcs import ArcsPanel
 from pgmstudio.ui.panels.base import AskingPanel, DocumentPanel
+from pgmstudio.ui.panels.causes import CausesPanel
 from pgmstudio.ui.panels.diagnosis import DiagnosisPanel
 from pgmstudio.ui.panels.evidence import EvidencePanel
 from pgmstudio.ui.panels.independence import IndependencePanel
@@ -32,6 +33,7 @@ _AREAS = {
     "Table": _BOTTOM,
     "Problems": _BOTTOM,
     "Independence": _BOTTOM,
+    "Causes": _BOTTOM,
     "Diagnosis": _BOTTOM,
     "Jobs": _BOTTOM,
     "Arcs": _BOTTOM,
@@ -58,6 +60,7 @@ class Docks:
         self.problems = ProblemsPanel()
         self.jobs = JobsPanel(jobs)
         self.independence = IndependencePanel(jobs)
+        self.causes = CausesPanel(jobs)
         self.diagnosis = DiagnosisPanel(jobs)
         self.arcs = ArcsPanel(workspace)
         self.timeline = TimelinePanel(jobs)
@@ -75,6 +78,7 @@ class Docks:
         self.problems.counted.connect(self._count_problems)
         jobs.changed.connect(self._jobs_changed)
         self.arcs.wanted.connect(self._show_arcs)
+        self.causes.first_marked.connect(lambda: self.bring_up("Causes"))
         #: The panel that a click on an arc has covered.
         self._covered: QDockWidget | None = None
 
@@ -142,12 +146,14 @@ class Docks:
             self._seen.add(document)
 
     def _raise_fitting_dock(self, document: Document) -> None:
-        """Bring up a timeline that has evidence, or diagnosis when such a model is first seen."""
+        """Bring up a timeline that has evidence, or what suits a model when it is first seen."""
         model = document.model
         if model.timeline and self.timeline.is_needed:
             self._timeline_dock.raise_()
         elif document not in self._seen and any(variable.role for variable in model.variables):
             self._docks["Diagnosis"].raise_()
+        elif document not in self._seen and model.causality.roles:
+            self.bring_up("Causes")
 
     def _show_arcs(self, wanted: bool) -> None:
         """Put the selected arc's data in front, and afterwards the panel that was there before."""

@@ -11,6 +11,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QComboBox, QMessageBox
 
 import pgmstudio as pgm
+from pgmstudio.controller.document import Selection
 from pgmstudio.controller.samples import GOALS, SAMPLE_TITLES
 from pgmstudio.controller.workers import Worker
 from pgmstudio.methods.catalogue import METHODS
@@ -19,6 +20,7 @@ from tests.support.random_walk import random_edit
 
 _MOST_TABS = 7
 _MOST_JOBS = 3
+_CAUSAL_COMMANDS = ("mark_adjusted", "mark_unobserved", "hidden_cause", "copy_dagitty", "causes")
 
 
 class RandomUser:
@@ -86,6 +88,7 @@ class RandomUser:
             self.run_command: 7,
             self.run_method: 3,
             self.edit_model: 6,
+            self.ask_about_causes: 3,
             self.click_and_type: 8,
             self.undo_or_redo: 3,
             self.cancel_job: 1,
@@ -155,6 +158,25 @@ class RandomUser:
         model = self.window.document.model
         if not model.is_hybrid and all(node.kind == "chance" for node in model.nodes.values()):
             self.window.document.edit(*random_edit(model, self.rng))
+
+    def ask_about_causes(self):
+        """Mark roles, join nodes by a hidden cause, choose a set, or paste DAGitty's text."""
+        window = self.window
+        if not window.model_page or len(window.document.model.nodes) < 2:
+            return
+        document = window.document
+        commands = window.commands
+        for command in ("mark_treatment", "mark_outcome", self.pick(_CAUSAL_COMMANDS)):
+            count = 2 if command == "hidden_cause" else 1
+            names = self.rng.choice(list(document.model.nodes), count, replace=False).tolist()
+            document.select(Selection(tuple(names)))
+            commands.run(command)
+        if command == "copy_dagitty":
+            commands.run("paste")
+        panel = window.docks.causes
+        self.wait_until(lambda: not panel.asker.busy)
+        if panel.found and panel.sets.count():
+            panel.sets.itemActivated.emit(panel.sets.item(0))
 
     def click_and_type(self):
         """Click somewhere in the tab or a panel, and perhaps type a number there."""

@@ -22,6 +22,6 @@ def test_a_random_user_breaks_nothing(studio):
         widgets_left.append(user.close_all() - len(studio.docks.jobs.findChildren(QWidget)))
     user.stop()
     assert not user.faults
-    assert user.counts["compared"]
+    assert user.counts["compared"] and user.counts["ask_about_causes"]
     assert len(user.kinds) >= 4
     assert widgets_left[1] <= widgets_left[0] + 30

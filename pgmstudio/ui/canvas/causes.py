@@ -8,6 +8,7 @@ from PySide6.QtGui import QFontMetricsF
 
 from pgmstudio.controller.document import PathLink, Spotlight
 from pgmstudio.engine.core.arrays import Flags
+from pgmstudio.engine.layout.curves import HEAD_LENGTH, shafts
 from pgmstudio.engine.layout.drawing import TAG_HEIGHT, TAG_PIXELS, Stroke
 from pgmstudio.ui.canvas.drawing_painter import DETAIL_ZOOM, DrawingPainter
 from pgmstudio.ui.canvas.scene import Scene
@@ -41,7 +42,8 @@ def paint_paths(painter: DrawingPainter, scene: Scene, spotlight: Spotlight) -> 
         if colour == BIASING:
             pen.setDashPattern(_PIECES)
         lit = _are_among(scene, links) & painter.visible_links(scene)
-        painter.paint_lines(scene.drawing.curves[lit], scene.is_straight[lit], pen)
+        lines = shafts(scene.drawing.curves[lit], scene.drawing.marks[lit], HEAD_LENGTH)
+        painter.paint_lines(lines, scene.is_straight[lit], pen)
 
 
 def _are_among(scene: Scene, links: Collection[PathLink]) -> Flags:

@@ -2,7 +2,7 @@
 
 from enum import Enum
 
-from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QContextMenuEvent,
     QHelpEvent,
@@ -18,6 +18,7 @@ from pgmstudio.controller.document import Document, Selection
 from pgmstudio.engine.layout.node_size import TITLE_HEIGHT
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.marks import explain_link
+from pgmstudio.engine.model.network import Network
 from pgmstudio.ui import theme
 from pgmstudio.ui.canvas import gestures
 from pgmstudio.ui.canvas.drawing_painter import DETAIL_ZOOM, DrawingPainter
@@ -34,6 +35,8 @@ from pgmstudio.ui.widgets import tooltip
 
 #: A press becomes a drag once the pointer has moved this far.
 _DRAG_PIXELS = 4
+#: After an edit, painting waits at most this long for the paths that are lit to follow it.
+_PATHS_PATIENCE_MS = 40
 #: The sizes in pixels of the boxes in which a name and a note are typed.
 _LEAST_NAME_WIDTH = 140
 _MOST_NAME_WIDTH = 300
@@ -76,13 +79,15 @@ class Canvas(Surface):
         self._hover = Hit()
         self._hovered_row = -1
         self._space_held = False
+        self._awaiting_paths = QTimer(self, singleShot=True, interval=_PATHS_PATIENCE_MS)
+        self._awaiting_paths.timeout.connect(self._status_changed)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAccessibleName("Canvas")
         self.viewport().setMouseTracking(True)
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         document.changed.connect(self._model_changed)
         document.selected.connect(self.viewport().update)
-        document.live.changed.connect(self._status_changed)
+        document.live.changed.connect(self._beliefs_changed)
         document.lit.connect(self._status_changed)
         document.refused.connect(self.show_refusal)
         self.typing.refused.connect(self.show_refusal)
@@ -158,13 +163,31 @@ class Canvas(Surface):
                 self.content_changed()
             else:
                 self.fit()
+            if self._will_light_paths(before.model):
+                # One painting serves both the edit and the answer.
+                self.status = Status.of(self.document)
+                self._awaiting_paths.start()
+                return
         elif self.document.live.imminent:
             # Painting now would compete with inference for the cores, only to be redone.
             self.status = Status.of(self.document)
             return
         self._status_changed()
 
+    def _will_light_paths(self, before: Network) -> bool:
+        """Return whether paths are lit, which the edit that followed ``before`` may change."""
+        model = self.document.model
+        spotlight = self.document.spotlight
+        is_same = model.shares_tables(before) and model.causality == before.causality
+        return bool(spotlight.causal or spotlight.biasing) and not is_same
+
+    def _beliefs_changed(self) -> None:
+        # A graph without tables has no beliefs to show.
+        if not self.document.request.is_only_graph:
+            self._status_changed()
+
     def _status_changed(self) -> None:
+        self._awaiting_paths.stop()
         self.status = Status.of(self.document)
         self.viewport().update()
 

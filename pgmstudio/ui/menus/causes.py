@@ -5,10 +5,12 @@ from functools import partial
 from PySide6.QtGui import QGuiApplication
 
 from pgmstudio.controller.selection_edits import with_role_only_for
+from pgmstudio.controller.tables import OpenTable
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.causality import CausalRole
 from pgmstudio.methods.counterfactuals import worlds_of
 from pgmstudio.ui.commands import Command, Menu, has_model, has_nodes, nodes_selected
+from pgmstudio.ui.data.graph_dialog import GraphFromColumnsDialog
 from pgmstudio.ui.menus.methods import method_commands
 from pgmstudio.ui.workbench import Workbench
 
@@ -64,9 +66,23 @@ def _copy_dagitty(window: Workbench) -> None:
     window.page.say("Copied the graph and its roles as DAGitty text.", fleeting=True)
 
 
+def _graph_from_columns(window: Workbench) -> None:
+    """Ask for a treatment, an outcome and other columns, and open a graph with a node for each."""
+    item = window.page.item
+    opened = item if isinstance(item, OpenTable) else window.workspace.tables[-1]
+    GraphFromColumnsDialog(window, window.workspace, opened).run()
+
+
 MENU = Menu(
     "Causes",
     (
+        Command(
+            "causes",
+            "What to &adjust for",
+            lambda window: window.docks.bring_up("Causes", focus=True),
+            "Ctrl+Shift+K",
+            "scale-balance",
+        ),
         *method_commands("Analyse › Causes"),
         Command(
             "counterfactual", "&What would have been…", _what_would_have_been, enabled=has_nodes
@@ -92,6 +108,12 @@ MENU = Menu(
             canvas_keys=True,
         ),
         None,
+        Command(
+            "causal_graph",
+            "Draw a &graph for a table…",
+            _graph_from_columns,
+            enabled=lambda window: window.workspace.tables,
+        ),
         Command(
             "copy_dagitty", "&Copy as DAGitty text", _copy_dagitty, "", "content-copy", has_nodes
         ),

@@ -22,6 +22,7 @@ _METHOD_BUTTONS = {
     "cluster": "Cluster…",
     "recommend": "Recommend…",
     "network": "Signals…",
+    "causal_graph": "Effect…",
 }
 _COLUMNS_TAB = 0
 _READING_TAB = 1

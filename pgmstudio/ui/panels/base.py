@@ -11,9 +11,6 @@ from pgmstudio.controller.jobs import JobQueue
 from pgmstudio.controller.latest_request import LatestRequest
 from pgmstudio.engine.model.network import Network
 
-#: A question waits this many milliseconds, so that a run of edits asks only once.
-_PAUSE = 30
-
 
 class DocumentPanel(QWidget):
     """Follows the document in the front tab. :meth:`refresh` runs after every change to it."""
@@ -49,10 +46,14 @@ class AskingPanel(DocumentPanel):
 
     #: Whether a change of findings calls for a new answer.
     follows_findings = True
+    #: A question waits this many milliseconds, so that a run of edits asks only once.
+    pause = 30
+    #: Whether an answer stays on show until the next has come, so that nothing flickers.
+    keeps_last_answer = False
 
     def __init__(self, jobs: JobQueue) -> None:
         super().__init__()
-        self.asker = LatestRequest(self, jobs, self.show_answer, _PAUSE)
+        self.asker = LatestRequest(self, jobs, self.show_answer, self.pause)
         self._active = False
         #: The model of the last question, and all else that its answer depends on.
         self._asked: tuple[Network, tuple[Any, ...]] | None = None
@@ -87,7 +88,8 @@ class AskingPanel(DocumentPanel):
             asked_model, asked_inputs = self._asked
             if model.shares_tables(asked_model) and inputs == asked_inputs:
                 return
-        self._withdraw()
+        if not self.keeps_last_answer:
+            self._withdraw()
         self._asked = (model, inputs)
         self.asker.ask(work)
 
