@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from pgmstudio.engine.causal.graph import CausalGraph, reach
 from pgmstudio.engine.causal.identification import Identification, identify
-from pgmstudio.engine.causal.uncertain_arcs import _loose_arcs
+from pgmstudio.engine.causal.uncertain_arcs import loose_arcs
 from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.model.causality import Pair
 from pgmstudio.engine.model.cpdag import to_cpdag
@@ -43,7 +43,7 @@ def orientations(
             settled.append(partial)
             continue
         arc = partial.identification.undecided[0]
-        orient = _orient_freely if arc in _loose_arcs(partial.graph) else _orient_within_class
+        orient = _orient_freely if arc in loose_arcs(partial.graph) else _orient_within_class
         for way in (arc[::-1], arc):
             if oriented := orient(partial.graph, way):
                 found = identify(oriented, *question, most=1)

@@ -92,7 +92,7 @@ def _read_undecided(graph: CausalGraph, x: Set[str], y: Set[str], direct: bool) 
     undecided = set(graph.undecided)
     decided = graph.without_arcs(undecided)
     possible = _both_ways(graph, undecided)
-    loose = undecided if direct or graph.hidden_causes else _loose_arcs(graph)
+    loose = undecided if direct or graph.hidden_causes else loose_arcs(graph)
     # What is separated when these arcs lead both ways is separated however they point.
     criterion = Criterion(_both_ways(graph, loose), x, y, direct)
     firm = undecided - loose
@@ -130,7 +130,7 @@ def _read_undecided(graph: CausalGraph, x: Set[str], y: Set[str], direct: bool) 
     return Reading(criterion, possible, has_effect, tuple(starts), tuple(others))
 
 
-def _loose_arcs(graph: CausalGraph) -> set[Pair]:
+def loose_arcs(graph: CausalGraph) -> set[Pair]:
     """Return the undecided arcs whose turning changes the independences, and those joined to them.
 
     A bootstrap or a weak collider leaves such arcs. The theory of a class does not cover them.
