@@ -240,12 +240,17 @@ class _Sampler:
         pivots = [draw for draw in draws if draw not in spent]
         spent.update(draws)
         observed = self._known[name]
-        inputs = [*noise, *upstream.intersection(self._known)]
+        inputs = [*noise, *upstream]
+        reach: dict[object, set[str]] = {
+            key: graph.descendants(self._network.children, [owner])
+            for owner in [name, *names]
+            for key in self._noise(owner)
+        }
 
         def miss(rows: Ints, moved: _Samples) -> Floats:
             """Return how far the equation is from its number, with some scores moved."""
             trial: _Samples = {key: samples[key][rows] for key in inputs} | moved
-            self._fill(trial, names)
+            self._fill(trial, [n for n in names if any(n in reach.get(k, ()) for k in moved)])
             return self._value(trial, name) - observed
 
         def slope(pivot: Draw, rows: Ints, moved: _Samples) -> Floats:
@@ -260,9 +265,11 @@ class _Sampler:
         is_flat: Flags = np.ones(len(rows), np.bool_)
         found: list[tuple[Draw, Ints, Floats, Floats]] = []
         for position, pivot in enumerate(pivots):
-            if not is_flat.any():
-                break
-            is_flat &= slope(pivot, rows, {}) == 0
+            is_first = is_flat.copy()
+            is_first[is_flat] = slope(pivot, rows[is_flat], {}) > 0
+            if not is_first.any():
+                continue
+            is_flat &= ~is_first
             scan = np.array([miss(rows, {pivot: np.full(len(rows), score)}) for score in _SCAN])
             steps, columns = np.nonzero((scan[:-1] * scan[1:] <= 0) & (scan[:-1] != 0))
             at = rows[columns]

@@ -96,6 +96,7 @@ def test_questions_without_an_answer(equations, evidence, message):
         imagined(with_equations(X="Uniform(1, 2)", **equations), evidence, {"X": -1})
 
 
+@pytest.mark.filterwarnings("ignore:Only about")
 def test_solving_through_tables_and_flat_parts_agrees_with_a_narrow_range():
     model = pgm.load(pgm.SAMPLES / "flood_risk.json")
     loss = pgm.compile(model).query(targets=["Loss"]).densities["Loss"].quantile(0.98)
