@@ -39,12 +39,16 @@ def paths_page(found: Identification) -> str:
         heading = "✓ Unbiased, if the graph is right."
     else:
         heading = "✗ May be biased." if found.adjusted else "✗ May be biased without adjustment."
+    is_sure = all(set(path.links) == {"→"} for path in found.causal_paths)
     # The paths that are merely left open are listed below.
     sentences = [text for text in found.verdict.sentences if not text.endswith("is left open.")]
     return (
         _paragraph(" ".join(sentences), heading)
         + _list("Open biasing paths:", map(path_text, found.biasing_paths))
-        + _list("Causal paths:", map(path_text, found.causal_paths))
+        + _list(
+            "Causal paths:" if is_sure else "Paths that may be causal:",
+            map(path_text, found.causal_paths),
+        )
     )
 
 

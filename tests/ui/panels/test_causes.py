@@ -126,6 +126,7 @@ def test_a_circle_at_the_treatment_leaves_the_effect_open(studio):
     model = edits.set_causal_role(with_every_mark(), ["B"], "treatment")
     studio.show(edits.set_causal_role(model, ["F"], "outcome"))
     assert "not identified" in answered(studio).formula_heading.text()
+    assert "may be causal" in studio.docks.causes.paths.toPlainText()
 
 
 def test_the_published_examples_list_their_minimal_sets(studio, corpus):
