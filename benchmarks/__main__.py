@@ -17,6 +17,7 @@ GROUPS = (
     "connectivity",
     "relational",
     "analysis",
+    "effects",
     "ranked",
     "editor",
     "endurance",

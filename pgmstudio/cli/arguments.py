@@ -132,6 +132,8 @@ def _add_arguments(parser: ArgumentParser, arguments: tuple[Argument, ...]) -> N
                 *argument.flags, dest=argument.name, required=argument.required, **settings
             )
         else:
+            if not argument.required:
+                settings["nargs"] = "*" if argument.several else "?"
             container.add_argument(argument.name, **settings)
 
 

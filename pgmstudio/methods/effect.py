@@ -20,11 +20,12 @@ from pgmstudio.engine.model.causality import CausalRole
 from pgmstudio.engine.model.network import Network
 from pgmstudio.engine.model.undecided import name_arcs
 from pgmstudio.engine.model.variable import as_names
+from pgmstudio.methods.adjustment import UNOBSERVED, marked_set
 from pgmstudio.methods.effect_estimates import describe_estimate
 from pgmstudio.methods.effect_from_model import describe_model_effect
 from pgmstudio.methods.independence import violation_table
 from pgmstudio.methods.method import Argument, MenuEntry, Method, OtherTable, PythonFunction
-from pgmstudio.methods.name_parsing import parse_variables
+from pgmstudio.methods.name_parsing import parse_variable_lists
 from pgmstudio.methods.results import Block, Cell, NoteBlock, Result, TableBlock, warning_blocks
 
 
@@ -100,11 +101,8 @@ def _effect(
 ) -> Effect:
     treatment = model.variable(options.treatment or _marked(model, "treatment")).name
     outcome = model.variable(options.outcome or _marked(model, "outcome")).name
-    roles = model.causality.roles
-    # The set that is marked was chosen for the question that is marked.
-    is_marked = (roles.get(treatment), roles.get(outcome)) == ("treatment", "outcome")
-    if adjust is None and is_marked and data is not None:
-        adjust = model.causality.named("adjusted")
+    if adjust is None and data is not None:
+        adjust = marked_set(model, [treatment], [outcome])
     question = Question(
         treatment,
         outcome,
@@ -127,12 +125,6 @@ def _effect(
             f"Give a table of data, since the choice of {choices} is for an estimate."
         )
     return effect_from_model(model, question, monitor)
-
-
-def _parse_names(texts: Sequence[str] | None, model: Network) -> list[str] | None:
-    if texts is None:
-        return None
-    return [name for text in texts for name in parse_variables(model, text)]
 
 
 def _all_notes(effect: Effect) -> list[str]:
@@ -272,17 +264,10 @@ EFFECT = Method(
             "a variable to adjust for, in place of the most precise set; may be repeated",
             python_help="the variables to adjust for, in place of the most precise set",
             repeats=True,
-            parse=_parse_names,
+            several=True,
+            parse=parse_variable_lists,
         ),
-        Argument(
-            "unobserved",
-            ("--unobserved",),
-            "U",
-            "a variable that counts as unobserved; may be repeated",
-            python_help="the variables that count as unobserved, besides those marked so",
-            repeats=True,
-            parse=_parse_names,
-        ),
+        UNOBSERVED,
     ),
     options=EffectOptions,
     compute=_effect,

@@ -1,7 +1,7 @@
 """What a model's graph states, and whether that holds."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Annotated, Any
 
@@ -30,7 +30,7 @@ from pgmstudio.methods.method import (
     OtherTable,
     PythonFunction,
 )
-from pgmstudio.methods.name_parsing import parse_variables
+from pgmstudio.methods.name_parsing import parse_variable_lists, parse_variables
 from pgmstudio.methods.results import (
     Block,
     Cell,
@@ -92,10 +92,6 @@ def _separate(
 
 def _parse_side(text: str, model: Network) -> tuple[str, ...]:
     return tuple(parse_variables(model, text))
-
-
-def _parse_given(texts: Sequence[str] | None, model: Network) -> list[str]:
-    return [name for text in texts or () for name in parse_variables(model, text)]
 
 
 def _describe_separation(separation: Separation, x: tuple[str, ...], y: tuple[str, ...]) -> Result:
@@ -281,7 +277,7 @@ INDEPENDENT = Method(
             python_help="the variables that are given, besides the evidence",
             repeats=True,
             several=True,
-            parse=_parse_given,
+            parse=parse_variable_lists,
         ),
     ),
     options=Options,

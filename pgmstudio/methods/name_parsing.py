@@ -1,6 +1,6 @@
 """Reading names out of typed text, where a name may itself contain the separator."""
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.formatting import quoted
@@ -25,3 +25,10 @@ def parse_variables(model: Network, text: str) -> list[str]:
     parts = [part.strip() for part in text.split(",")]
     # Looking a name up refuses one that the model does not have.
     return [model.variable(part).name for part in parts if part]
+
+
+def parse_variable_lists(texts: Sequence[str] | None, model: Network) -> list[str] | None:
+    """Return the names in the values of a repeated flag, or ``None`` if it was not given."""
+    if texts is None:
+        return None
+    return [name for text in texts for name in parse_variables(model, text)]
