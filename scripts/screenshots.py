@@ -208,7 +208,26 @@ def equations(window):
     save(window, "equations")
 
 
+def counterfactuals(window):
+    """Picture a smoker's actual world beside the one in which she had not smoked."""
+    findings = {"Smoker": "yes", "XRay": "abnormal", "Dyspnoea": "yes"}
+    show(window, edits.set_evidence(sample("asia"), findings), "asia.json")
+    window.commands.actions["counterfactual"].trigger()
+    settle(window)
+    panel = window.page.views.currentWidget()
+    panel.imagined.view.picked.emit("Smoker", "no")
+    run_until(lambda: not panel.imagined.view.status.stale)
+    save(window, "counterfactuals")
+
+
 #: They share one window, and each starts from what the one before has left.
+def causes(window):
+    """Picture the kidney stones, with their paths lit and the Causes panel."""
+    show(window, sample("kidney_stones"), "kidney_stones.json")
+    wait_for_answer(window.docks.causes)
+    save(window, "causes")
+
+
 SUBJECTS = (
     overview,
     tutorial,
@@ -219,7 +238,9 @@ SUBJECTS = (
     relational,
     decisions,
     equations,
+    counterfactuals,
     continuous,
+    causes,
 )
 
 

@@ -38,11 +38,12 @@ def add_method(parser: ArgumentParser, method: Method) -> None:
         if not other.is_main:
             _add_other(parser, other)
     _add_reading_flags(parser, method)
+    has_own_do = any("--do" in argument.flags for argument in method.arguments)
     if method.evidence and method.command_line.evidence_first:
-        evidence.add_flags(parser)
+        evidence.add_flags(parser, has_own_do)
     _add_arguments(parser, method.arguments)
     if method.evidence and not method.command_line.evidence_first:
-        evidence.add_flags(parser)
+        evidence.add_flags(parser, has_own_do)
     _add_outputs(parser, method)
     _add_options(parser, method.options, "method")
     if hasattr(method.options, "start"):

@@ -38,8 +38,8 @@ class _Reading(NamedTuple):
     value: str
 
 
-def add_flags(parser: ArgumentParser) -> None:
-    """Give a command the flags for findings, interventions and saved evidence."""
+def add_flags(parser: ArgumentParser, has_own_do: bool) -> None:
+    """Give a command the flags for findings, saved evidence and, unless it has it, ``--do``."""
     parser.add_argument(
         "-e",
         "--evidence",
@@ -49,9 +49,9 @@ def add_flags(parser: ArgumentParser) -> None:
         help="a finding; also VAR!=STATE, a range 'VAR>3', 'VAR<=5' or VAR=2..5, or a likelihood "
         "VAR~W1:W2:... in the states' order",
     )
-    parser.add_argument(
-        "--do", action="append", default=[], metavar="VAR=STATE", help="an intervention"
-    )
+    parser.set_defaults(do=[])
+    if not has_own_do:
+        parser.add_argument("--do", action="append", metavar="VAR=STATE", help="an intervention")
     parser.add_argument(
         "--arc",
         dest="settled_arcs",

@@ -119,7 +119,7 @@ COUNTERFACTUAL = Method(
     arguments=(
         Argument(
             "supposition",
-            ("--had",),
+            ("--do",),
             "VAR=STATE",
             "what is set in the imagined world; it may contradict a finding",
             python_help="the state or number that each variable is set to in the imagined world",

@@ -17,14 +17,14 @@ def test_a_point_answer_has_the_keys_of_a_query(command, tmp_path):
 def test_a_number_has_the_figures_of_a_query(command, tmp_path):
     equations = {"H": "0.5 * X + Normal(0, 1)", "Y": "0.7 * X + 0.4 * H + Normal(0, 1)"}
     pgm.save(with_equations(X="Normal(0, 1)", **equations), tmp_path / "marks.json")
-    question = "-e", "X=0.5", "-e", "H=1", "-e", "Y=1.5", "--had", "H=2", "-t", "Y"
+    question = "-e", "X=0.5", "-e", "H=1", "-e", "Y=1.5", "--do", "H=2", "-t", "Y"
     answer = command.json("counterfactual", tmp_path / "marks.json", *question)
     assert answer["densities"]["Y"] == pytest.approx({"mean": 1.9, "deviation": 0})
     assert answer["numbers"]["Y"]["percentiles"]["95"] == pytest.approx(1.9)
 
 
 def test_bounds_name_the_tables_that_leave_them_open(command):
-    question = "-e", "Smoker=yes", "-e", "LungCancer=yes", "--had", "Smoker=no", "-t", "LungCancer"
+    question = "-e", "Smoker=yes", "-e", "LungCancer=yes", "--do", "Smoker=no", "-t", "LungCancer"
     answer = command.json("counterfactual", ASIA, *question)
     assert answer["bounds"]["LungCancer"]["no"] == pytest.approx([0.9, 1])
     assert "posteriors" not in answer and answer["sharp"] == {"LungCancer": True}
@@ -38,9 +38,9 @@ def test_bounds_name_the_tables_that_leave_them_open(command):
     ("arguments", "message"),
     [
         (["-e", "LungCancer=yes"], "Say what is changed"),
-        (["--had", "Smoker"], "needs an ="),
-        (["--had", "Smoker=often"], "no state"),
-        (["--had", "Smoker=no", "--had", "Smoker=yes"], "two different"),
+        (["--do", "Smoker"], "needs an ="),
+        (["--do", "Smoker=often"], "no state"),
+        (["--do", "Smoker=no", "--do", "Smoker=yes"], "two different"),
         (["--do", "Smoker=no", "-t", "LungCancr"], 'Did you mean "LungCancer"'),
         (["--do", "Smoker=no", "-e", "LungCancer=yes", "-e", "Either=no"], "Impossible evidence"),
     ],

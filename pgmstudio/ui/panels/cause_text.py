@@ -5,6 +5,7 @@ from html import escape
 
 from pgmstudio.engine.causal.identification import Identification, Names
 from pgmstudio.engine.causal.verdict import path_text
+from pgmstudio.methods.adjustment import set_labels
 from pgmstudio.ui.canvas.causes import BIASING, CAUSAL
 
 KEY = (
@@ -70,14 +71,8 @@ def formula_page(found: Identification) -> str:
 
 def set_lines(found: Identification) -> dict[Names, str]:
     """Return the plain text of each set to choose from, with the most precise one first."""
-    lines = {}
-    for names in dict.fromkeys([found.optimal, *found.sets]):
-        if names is not None:
-            precise = "most precise" if found.is_optimal_certain else "precise"
-            kinds = {"minimal": names in found.sets, precise: names == found.optimal}
-            notes = ", ".join(kind for kind, applies in kinds.items() if applies)
-            lines[names] = f"{', '.join(names) or 'Nothing'}  ({notes})"
-    return lines
+    labels = set_labels(found)
+    return {names: f"{', '.join(names) or 'Nothing'}  ({labels[names]})" for names in labels}
 
 
 def sets_heading(found: Identification) -> str:

@@ -117,7 +117,7 @@ def sample_worlds(
         logs[np.isnan(column)] = -np.inf
     # What is left of a density beside a probability would only blur an exact value.
     logs[logs < logs.max() + LOG_DENSITY_DISCOUNT / 2] = -np.inf
-    answer = sampling._answer(twin.network, dict(zip(targets, columns, strict=True)), logs)
+    answer = sampling.weighted_answer(twin.network, dict(zip(targets, columns, strict=True)), logs)
     return replace(answer, log_evidence=None)
 
 
@@ -205,7 +205,7 @@ class _Sampler:
         """Return the log weights of a finding. A number that was drawn gets its scores too."""
         if name not in self._known:
             values = np.nan_to_num(samples[name])
-            return sampling._log_weights(self._network, name, self._findings[name], values)
+            return sampling.sample_log_weights(self._network, name, self._findings[name], values)
         value = self._known[name]
         with np.errstate(all="ignore"):
             if name not in self._equations:

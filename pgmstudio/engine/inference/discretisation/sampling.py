@@ -50,7 +50,9 @@ def weighted_samples(
     done = 0
 
     def so_far() -> Answer:
-        return _answer(model, {name: drawn[:done] for name, drawn in values.items()}, logs[:done])
+        return weighted_answer(
+            model, {name: drawn[:done] for name, drawn in values.items()}, logs[:done]
+        )
 
     while done < samples and not (done and monitor.stopping):
         monitor.progress(done / samples, "Sampling")
@@ -91,7 +93,7 @@ def _batch(
             drawn = cpd.sample(given, random)
             logs[np.isnan(drawn)] = -np.inf
             values[name] = np.nan_to_num(drawn)
-            logs += _log_weights(model, name, finding, values[name])
+            logs += sample_log_weights(model, name, finding, values[name])
             continue
         values[name] = np.full(count, value_of(node, finding))
         if isinstance(cpd, EquationCPD) and not isinstance(cpd, DiscreteCPD):
@@ -104,7 +106,7 @@ def _batch(
     return values, np.nan_to_num(logs, nan=-np.inf, neginf=-np.inf)
 
 
-def _log_weights(
+def sample_log_weights(
     model: Network, name: str, finding: Finding | None, values: Floats
 ) -> Floats | float:
     if finding is None:
@@ -116,7 +118,7 @@ def _log_weights(
     return logs
 
 
-def _answer(model: Network, values: dict[str, Floats], logs: Floats) -> Answer:
+def weighted_answer(model: Network, values: dict[str, Floats], logs: Floats) -> Answer:
     weights = np.exp(logs - logs.max())
     log_evidence = float(logs.max() + np.log(weights.mean()))
     is_used = weights > 0
