@@ -61,7 +61,8 @@ def balance(
             x = (x - x.mean()) / x.std()
             means = shares @ x
             spread = math.sqrt(max(np.mean(shares[:2] @ x**2 - means[:2] ** 2), 1e-6))
-            before, after = ((means[::2] - means[1::2]) / spread).tolist()
+            # Without rounding, exact balance would show as 1e-16.
+            before, after = (((means[::2] - means[1::2]) / spread).round(12) + 0.0).tolist()
             balances.append(Balance(name, before, after))
     return tuple(balances)
 

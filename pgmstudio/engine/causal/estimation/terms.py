@@ -46,6 +46,9 @@ _SEARCH_COST = 8
 _STEP_GAIN = 3.0
 #: Among related rows the plain test means little, so the sandwich test must do its work.
 _RELATED_GAIN = 10.0
+#: With so many units that test can afford the residuals from before the term, which a term that
+#: merely fits a few units cannot shrink.
+_MANY_UNITS = 30
 
 
 class Factor(NamedTuple):
@@ -260,6 +263,7 @@ def _passing(fit: Regression, candidates: list[Term], basis: Floats, room: int) 
     mixes = np.eye(len(basis))
     needed = np.array([_needed_gain(term) for term in candidates])
     robust_gain = _ROBUST_GAIN if cases.units is None else _RELATED_GAIN
+    has_many_units = cases.units is not None and cases.independent >= _MANY_UNITS
     least_noise = 1e-10 * float(fit.target.var())
     added: list[Term] = []
     while len(added) < room and len(basis):
@@ -275,7 +279,7 @@ def _passing(fit: Regression, candidates: list[Term], basis: Floats, room: int) 
         if (squares @ cases.counts) ** 2 < _FEWEST_CARRIERS * (squares**2 @ cases.counts):
             continue
         rest = residuals - slopes * column * scores[best] / sizes[best]
-        parts, counts = cases.parts(column * rest)
+        parts, counts = cases.parts(column * (residuals if has_many_units else rest))
         if scores[best] ** 2 < robust_gain * (parts**2 @ counts):
             continue
         added.append(candidates[best])
