@@ -102,7 +102,9 @@ class Criterion:
         on_paths = self.causal | self.y
         parents = linked(graph.parents, on_paths) - on_paths - self.x
         if parents <= self.allowed and not linked(graph.siblings, on_paths) - on_paths:
-            return (parents, True) if self.blocks(parents) else (None, False)
+            # The theorem is about outcomes that the treatments affect.
+            is_certain = self.direct or self.y <= self.causal
+            return (parents, is_certain) if self.blocks(parents) else (None, False)
         tied = graph.connected(self.x, self.canonical) - self.canonical
         helpful = self.allowed - tied
         # Only the paths that come into a causal path by an arrowhead matter.

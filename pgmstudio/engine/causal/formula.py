@@ -67,12 +67,11 @@ def summed(names: Iterable[str], factors: Product) -> Product:
     """Return the sum of a product over some variables, with only what needs it under the sign."""
     left = []
     for name in names:
-        holders = [factor for factor in factors if name in factor.free]
-        only = holders[0] if len(holders) == 1 else None
-        if isinstance(only, Conditional) and only.names == (name,):
-            factors = tuple(factor for factor in factors if factor is not only)
-        else:
+        fewer = _summed_to_one(name, factors)
+        if fewer is None:
             left.append(name)
+        else:
+            factors = fewer
     if not left:
         return factors
     inside = tuple(factor for factor in factors if not factor.free.isdisjoint(left))
@@ -81,6 +80,18 @@ def summed(names: Iterable[str], factors: Product) -> Product:
         left += inside[0].names
         inside = inside[0].factors
     return (*outside, Sum(tuple(sorted(left)), inside))
+
+
+def _summed_to_one(name: str, factors: Product) -> Product | None:
+    """Return the product without P(name | ...), or ``None`` if the name occurs elsewhere too."""
+    holders = [factor for factor in factors if name in factor.free]
+    others = tuple(factor for factor in factors if name not in factor.free)
+    only = holders[0] if len(holders) == 1 else None
+    if isinstance(only, Conditional) and only.names == (name,):
+        return others
+    if isinstance(only, Sum) and (inner := _summed_to_one(name, only.factors)) is not None:
+        return others + summed(only.names, inner)
+    return None
 
 
 def divided(above: Product, below: Product) -> Product:

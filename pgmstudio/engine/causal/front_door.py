@@ -101,7 +101,9 @@ def instruments(graph: CausalGraph, treatment: str, outcome: str) -> Iterator[In
     """
     cut = graph.without_arcs_from([treatment])
     allowed = graph.observed - reach(graph.children, [treatment])
-    relevant = cut.connected([treatment], frozenset())
+    # The tie to the treatment must not rest on an arc that may point the other way.
+    sure = cut.without_arcs(arc for pair in graph.undecided for arc in (pair, pair[::-1]))
+    relevant = sure.connected([treatment], frozenset())
     confounded = cut.connected([outcome], frozenset())
 
     def neighbours(name: str) -> list[str]:
@@ -116,5 +118,5 @@ def instruments(graph: CausalGraph, treatment: str, outcome: str) -> Iterator[In
     for name in islice(candidates, graph.spare_tries):
         ancestors = above_outcome | reach(cut.parents, [name], above_outcome)
         given = nearest_separator(cut, {outcome}, {name}, allowed, ancestors)
-        if given is not None and treatment in cut.connected([name], given):
+        if given is not None and treatment in sure.connected([name], given):
             yield Instrument(name, tuple(sorted(given)))

@@ -49,7 +49,7 @@ class Identification:
     has_more_sets: bool = False
     #: The valid set that gives the most precise estimate.
     optimal: Names | None = None
-    #: False if hidden variables leave open whether another set is more precise.
+    #: False if the graph leaves open whether another set is more precise.
     is_optimal_certain: bool = False
     front_door: tuple[Names, ...] = ()
     #: Only for the total effect of one treatment on one outcome.
@@ -192,7 +192,7 @@ def _with_detours(found: Identification, graph: CausalGraph, reading: Reading) -
         return found
     x = reading.criterion.x
     y = reading.criterion.y
-    # What holds while the undecided arcs lead both ways holds however they point.
+    # What is separated while the undecided arcs lead both ways is separated however they point.
     graph = reading.possible
     sets = _smallest_first(islice(front_door_sets(graph, x, y), MAX_FRONT_DOOR_SETS))
     if len(x) == len(y) == 1:

@@ -84,9 +84,11 @@ class BiasingPaths:
         self._y = y
         self._given = given
         self._direct = direct
-        self._open_colliders = reach(graph.parents, given)
-        self._links = self._turning_links() | directed_links(graph, y, x, given)
-        self._directed = directed_links(graph, x, y, given)
+        self._open_colliders = reach(self._drawn.parents, given)
+        # A path ends at the first treatment or outcome that it meets.
+        backward = directed_links(graph.without_arcs_from(x), y, x, given)
+        self._directed = directed_links(graph.without_arcs_from(y), x, y, given)
+        self._links = self._turning_links() | backward
         if direct:
             self._links |= self._directed
         self._finder = self._make_finder()

@@ -10,7 +10,8 @@ from collections.abc import Iterator, Set
 from dataclasses import dataclass, replace
 
 from pgmstudio.engine.causal.adjustment import Criterion, between
-from pgmstudio.engine.causal.graph import CausalGraph, reach
+from pgmstudio.engine.causal.graph import CausalGraph, linked, reach
+from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.model.causality import Pair
 from pgmstudio.engine.model.cpdag import to_cpdag
 from pgmstudio.engine.model.graph import breadth_first, reachable
@@ -38,11 +39,25 @@ class Reading:
 def read_question(graph: CausalGraph, x: Set[str], y: Set[str], direct: bool) -> Reading:
     """Return the criterion for the effect of ``x`` on ``y``, in a graph of any kind."""
     if graph.is_ancestral:
-        return _read_ancestral(graph, x, y, direct)
-    if graph.undecided:
-        return _read_undecided(graph, x, y, direct)
-    criterion = Criterion(graph, x, y, direct)
-    return Reading(criterion, graph, bool(criterion.causal))
+        reading = _read_ancestral(graph, x, y, direct)
+    elif graph.undecided:
+        reading = _read_undecided(graph, x, y, direct)
+    else:
+        criterion = Criterion(graph, x, y, direct)
+        reading = Reading(criterion, graph, bool(criterion.causal))
+    if direct and len(y) > 1:
+        _require_no_mediating_outcome(reading.possible, x, y)
+    return reading
+
+
+def _require_no_mediating_outcome(graph: CausalGraph, x: Set[str], y: Set[str]) -> None:
+    """Raise if an outcome would have to be held fixed for the direct effect on another."""
+    for name in sorted(linked(graph.children, x) & y):
+        if later := reach(graph.children, [name], x) & y - {name}:
+            raise StudioError(
+                f"The outcome {name} may pass the effect on to {min(later)}. "
+                "Ask for the direct effect on one outcome at a time."
+            )
 
 
 def _both_ways(graph: CausalGraph, arcs: Set[Pair]) -> CausalGraph:
