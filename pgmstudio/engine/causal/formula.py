@@ -114,6 +114,9 @@ class Formula:
     kind: str = "general"
     #: The mediators that a direct effect also sets, and then averages over.
     held: tuple[str, ...] = ()
+    #: Whether it leaves out the indirect paths without setting mediators, as a direct effect's
+    #: adjustment does. Then it is not P(outcomes | do(treatments)).
+    is_direct: bool = False
 
     @cached_property
     def variables(self) -> tuple[str, ...]:
@@ -140,6 +143,11 @@ class Formula:
         return text
 
     def __str__(self) -> str:
+        if self.is_direct:
+            ends = f"{', '.join(self.treatments)} on {', '.join(self.outcomes)}"
+            if self.kind == "no effect":
+                return f"There is no direct effect of {ends}."
+            return f"Direct effect of {ends}: {self.text}"
         effect = f"P({', '.join(self.outcomes)} | do({', '.join((*self.treatments, *self.held))}))"
         if self.held:
             effect = f"Σ[{', '.join(self.held)}] P({', '.join(self.held)}) {effect}"

@@ -82,6 +82,11 @@ class CausalGraph:
         return siblings
 
     @cached_property
+    def undecided_set(self) -> Set[Pair]:
+        """The undecided arcs, for looking up."""
+        return frozenset(self.undecided)
+
+    @cached_property
     def observed(self) -> Set[str]:
         """The variables that are not unobserved."""
         return self.parents.keys() - self.unobserved

@@ -219,7 +219,7 @@ def _with_formula(found: Identification, graph: CausalGraph, reading: Reading) -
         return replace(found, undecided=arcs, reason=verdict.undecided_reason(arcs))
     else:
         return _with_general_formula(found, graph, reading)
-    return replace(found, identified=True, formula=formula)
+    return replace(found, identified=True, formula=replace(formula, is_direct=found.direct))
 
 
 def _with_general_formula(

@@ -28,7 +28,7 @@ def link_symbol(graph: CausalGraph, a: str, b: str) -> str:
     ends = graph.marks.get(arc)
     if ends is not None and ends.from_mark == "circle":
         return "o–o" if ends.to_mark == "circle" else "o→" if is_forward else "←o"
-    return "–" if arc in graph.undecided else "→" if is_forward else "←"
+    return "–" if arc in graph.undecided_set else "→" if is_forward else "←"
 
 
 def _with_marks(graph: CausalGraph, trail: Trail) -> Trail:

@@ -104,7 +104,7 @@ def _is_visible(graph: CausalGraph, cause: str, effect: str) -> bool:
 
 
 def _read_undecided(graph: CausalGraph, x: Set[str], y: Set[str], direct: bool) -> Reading:
-    undecided = set(graph.undecided)
+    undecided = graph.undecided_set
     decided = graph.without_arcs(undecided)
     possible = _both_ways(graph, undecided)
     loose = undecided if direct or graph.hidden_causes else loose_arcs(graph)
@@ -150,7 +150,7 @@ def loose_arcs(graph: CausalGraph) -> set[Pair]:
 
     A bootstrap or a weak collider leaves such arcs. The theory of a class does not cover them.
     """
-    undecided = set(graph.undecided)
+    undecided = graph.undecided_set
     arcs = [(parent, child) for child, above in graph.parents.items() for parent in above]
     pattern = to_cpdag(arcs, [arc for arc in arcs if arc not in undecided])
     joined = defaultdict(list)

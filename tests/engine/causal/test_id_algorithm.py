@@ -98,6 +98,17 @@ def test_textbook_formulas(links, text):
     assert str(formula) == f"P(Y | do(X)) = {text}"
 
 
+@pytest.mark.parametrize(
+    ("links", "text"),
+    [
+        ("X>M M>Y", "There is no direct effect of X on Y."),
+        ("X>M M>Y X>Y", "Direct effect of X on Y: Σ[M] P(Y | X, M) P(M)"),
+    ],
+)
+def test_a_direct_effect_is_not_written_as_the_total_one(links, text):
+    assert str(identify(written(links), "X", "Y", direct=True).formula) == text
+
+
 def test_a_condition_that_never_occurs_leaves_the_effect_undefined():
     formula = identify(written("Z>X Z>Y X>Y"), "X", "Y").formula
     counts = np.ones((2, 2, 2))

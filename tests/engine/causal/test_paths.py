@@ -1,10 +1,12 @@
 """The paths and links of a question, and the verdict on a set, against enumerated paths."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
 from pgmstudio.engine.causal.identification import MAX_PATHS, identify
-from tests.support.causal_graphs import Paths, questions, written
+from tests.support.causal_graphs import Paths, graph_of, questions, written
 
 
 def marked_questions(count, direct):
@@ -53,6 +55,13 @@ def test_a_verdict_names_what_is_wrong(direct):
             assert not found.biasing_links
         elif paths.is_valid(set()) and chosen.isdisjoint(paths.forbidden):
             assert "collider" in text, (graph, found)
+
+
+def test_a_path_may_be_longer_than_the_limit_of_recursion():
+    names = ["X", *map(str, range(1500)), "Y"]
+    found = identify(graph_of(names, pairwise(names), [("X", "Y")]), "X", "Y")
+    assert found.causal_paths[0].names == tuple(names)
+    assert found.formula.kind == "front door"
 
 
 @pytest.mark.parametrize(
