@@ -16,6 +16,7 @@ from pgmstudio.engine.layout.curves import (
     circles,
     head_length,
     marked_ends,
+    outlines,
     shafts,
 )
 from pgmstudio.engine.layout.drawing import (
@@ -138,9 +139,10 @@ def _links(drawing: Drawing) -> Iterator[str]:
         marks = drawing.marks[chosen]
         length = head_length(stroke.width)
         yield f'<g fill="none" {_stroke_attributes(stroke)}>'
-        lines = shafts(curves, marks, length).tolist()
-        for (start, *rest), is_straight in zip(lines, are_straight(curves), strict=True):
-            way = f"L{_points(rest[-1:])}" if is_straight else f"C{_points(rest)}"
+        lines = outlines(shafts(curves, marks, length))
+        for (start, steps), is_straight in zip(lines, are_straight(curves), strict=True):
+            points = [step[i : i + 2] for step in steps for i in (0, 2, 4)] or [start]
+            way = f"L{_points(points[-1:])}" if is_straight else f"C{_points(points)}"
             yield f'<path d="M{_points([start])}{way}"/>'
         yield "</g>"
         for corners in arrowheads(marked_ends(curves, marks, ARROW), length).tolist():

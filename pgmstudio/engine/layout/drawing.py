@@ -19,13 +19,15 @@ from pgmstudio.engine.layout.curves import (
     CIRCLE,
     TAIL,
     are_straight,
+    lengthened,
+    pieces,
     plain_marks,
     points_along,
     to_the_left,
     unit,
 )
 from pgmstudio.engine.layout.node_size import Size, text_width
-from pgmstudio.engine.layout.routing import Router, arches, around_boxes
+from pgmstudio.engine.layout.routing import Router, around_boxes, is_routed, route, single_curves
 from pgmstudio.engine.model.causality import Mark
 from pgmstudio.engine.model.diagram import Point
 
@@ -47,6 +49,8 @@ _MOST_PLACED_SIGNS = 150
 _LINK_SAMPLES = 64
 _NEIGHBOURS = 12
 _LABEL_GAP = 3
+#: With more links than this, a drag has no time to route them all.
+_MOST_LIVE_LINKS = 40
 #: The height of the strip that holds a box's tag, and the size of its text in pixels.
 TAG_HEIGHT = 15
 TAG_PIXELS = 10
@@ -208,12 +212,10 @@ class Drawing:
 
     @cached_property
     def curves(self) -> Floats:
-        """The cubic Bézier curve of each link, shape (links, 4, 2)."""
+        """The cubic Bézier curve of each link, or its chain of them, shape (links, points, 2)."""
         halves = self.sizes / 2
-        curves = self.router(self.centres, halves, self.ends, self._keeps_aside)
-        if self.two_headed.any():
-            curves[self.two_headed] = arches(self.centres, halves, self.ends[self.two_headed])
-        return curves
+        aside = self._keeps_aside
+        return route(self.router, self.centres, halves, self.ends, aside, self.two_headed)
 
     @cached_property
     def links_by_stroke(self) -> dict[Stroke, Ints]:
@@ -247,7 +249,7 @@ class Drawing:
         is_other = owners // _LINK_SAMPLES != np.arange(len(places))[:, None, None]
         clearance = np.where(is_other, nearby, np.inf).min(axis=2).clip(max=2.5 * SIGN_RADIUS)
         outside = (np.abs(places[:, :, None] - self.centres) - self.sizes / 2).max(axis=3)
-        to_tip = np.linalg.norm(places - self.curves[:, 3:], axis=2)
+        to_tip = np.linalg.norm(places - self.curves[:, -1:], axis=2)
         overlap = (outside.min(axis=2) - SIGN_RADIUS).clip(max=0)
         overlap += (to_tip - 4 * SIGN_RADIUS).clip(max=0)
         best = (clearance + 3 * overlap).argmax(axis=1)
@@ -268,7 +270,7 @@ class Drawing:
             return 0.0, 0.0, 0.0, 0.0
         points = [self.centres - self.sizes / 2, self.centres + self.sizes / 2]
         bent = self.curves[~are_straight(self.curves)]
-        points.append(points_along(bent, np.linspace(0, 1, 17)).reshape(-1, 2))
+        points.append(points_along(pieces(bent), np.linspace(0, 1, 17)).reshape(-1, 2))
         labels = list(self.link_labels.values())
         labels += [_box_label_area(box) for box in self.boxes if box.label_offset]
         areas = np.array(labels).reshape(-1, 4)
@@ -293,6 +295,24 @@ class Drawing:
         kept = {"ends", "directed", "marks", "signs", "links_by_stroke", "_keeps_aside"}
         for name in vars(self).keys() & kept:
             vars(drawing)[name] = vars(self)[name]
+        return drawing
+
+    def dragged_to(self, boxes: tuple[Box, ...]) -> Self:
+        """Return the same as :meth:`with_boxes`, quickly enough for each frame of a drag.
+
+        In all but a small drawing, a link whose ends have moved alike keeps its route, and the
+        others make no detours.
+        """
+        drawing = self.with_boxes(boxes)
+        if len(self.links) <= _MOST_LIVE_LINKS or not is_routed(self.centres, self.ends):
+            return drawing
+        shifts = (drawing.centres - self.centres)[self.ends]
+        curves = self.curves + shifts[:, :1]
+        torn = ~np.isclose(shifts[:, 0], shifts[:, 1]).all(axis=1)
+        links = self.ends[torn], self._keeps_aside[torn], self.two_headed[torn]
+        drafts = single_curves(self.router, drawing.centres, drawing.sizes / 2, *links)
+        curves[torn] = lengthened(drafts, curves.shape[1])
+        vars(drawing)["curves"] = curves
         return drawing
 
 
@@ -323,8 +343,8 @@ def _box_label_area(box: Box) -> Floats:
 def _link_label_area(link: Link, curve: Floats) -> Floats:
     """Put a label outside its link's bend, unless it has a place on the link or no bend."""
     size = np.array([_label_area_width(link.label), LABEL_HEIGHT])
-    (centre,) = points_along(curve, np.array([link.label_at or 0.5]))
-    left = to_the_left(unit(curve[3] - curve[0]))
+    centre = points_along(curve[None], np.array([link.label_at or 0.5]))[0, 0]
+    left = to_the_left(unit(curve[-1] - curve[0]))
     bulge = (centre - curve[0]) @ left
     if link.label_at is None and abs(bulge) > 1:
         centre = centre + np.sign(bulge) * left * (np.abs(left) @ size / 2 + _LABEL_GAP)

@@ -6,50 +6,98 @@ between the same boxes. It returns curves of shape (links, 4, 2), as in ``curves
 """
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from pgmstudio.engine.core.arrays import Flags, Floats, Ints
-from pgmstudio.engine.layout.curves import points_along, quadratic, straight, to_the_left, unit
+from pgmstudio.engine.layout.curves import quadratic, straight, to_the_left, unit, with_chains
+from pgmstudio.engine.layout.detours import CLEARANCE, CORNERS, detours
+from pgmstudio.engine.layout.obstacles import Obstacles
+from pgmstudio.engine.layout.obstacles import border_point as border_point
 
 Router = Callable[[Floats, Floats, Ints, Flags], Floats]
 
+#: A drawing with more boxes or more links keeps them straight, so that editing stays quick.
+MOST_ROUTED_BOXES = 500
+MOST_ROUTED_LINKS = 1500
 #: How far a control point is moved sideways, in the order in which it is tried.
-_BENDS = (45, -45, 90, -90, 140, -140, 200, -200, 270, -270)
-#: The same for an arch. None is an arc's, so that both show between the same boxes.
-_ARCHES = (68, -68, 115, -115, 170, -170, 235, -235)
-#: Looking for obstacles costs links × boxes, so larger drawings keep straight links.
-_MOST_PAIRS = 12_000
-_CLEARANCE = 5
-#: A larger bend is taken only if it leaves less than this share of what was covered.
-_WORTH_BENDING = 0.6
-#: The parameters at which a curve is tested for lying behind a box.
-_SAMPLES = np.linspace(0.04, 0.96, 20)
-#: A self-loop, measured from its box's upper right corner.
-_CORNER_LOOP = np.array([(-34, 0), (-24, -48), (52, 4), (1, 22)])
+_BENDS = (0, 45, -45, 90, -90, 140, -140)
+#: The same for a link that keeps aside, and for an arch. No two kinds share a bend, so that all
+#: show between the same boxes.
+_ASIDE_BENDS = (56, 102, 155, 30, 12)
+_ARCHES = (72, -72, 120, -120, 175, -175, -30, 20, -12)
+#: A straight link or a bend is chosen only if it keeps this far from other boxes.
+_ROOM = 5
+#: A self-loop, measured outwards from a corner of its box.
+_CORNER_LOOP = np.array([(-34, 0), (-24, 48), (52, -4), (1, -22)])
 #: A self-loop on a circle leaves this many radians to either side of its direction.
 _LOOP_ANGLE = 0.5
 
 
-def around_boxes(centres: Floats, halves: Floats, ends: Ints, aside: Flags) -> Floats:
-    """Route from border to border of rectangles, bending where a link would pass behind one."""
-    is_loop = ends[:, 0] == ends[:, 1]
-    if not (aside | is_loop).any():
-        return _avoid_boxes(centres, halves, ends)
-    curves = _bend(centres, halves, ends, _BENDS[0])
-    is_free = ~(aside | is_loop)
-    curves[is_free] = _avoid_boxes(centres, halves, ends[is_free])
-    corners = (centres + halves * (1, -1))[ends[is_loop, 0]]
-    curves[is_loop] = corners[:, None] + _CORNER_LOOP
+def route(
+    router: Router, centres: Floats, halves: Floats, ends: Ints, aside: Flags, arched: Flags
+) -> Floats:
+    """Return the curves of a drawing's links, which the caller must not change.
+
+    The ``arched`` links always bend. With :func:`around_boxes`, a link that no bend takes past the
+    boxes makes a detour. Those routes are remembered, since most edits move nothing.
+    """
+    if router is not around_boxes or not is_routed(centres, ends):
+        return single_curves(router, centres, halves, ends, aside, arched)
+    boxes = np.hstack([centres, halves], dtype=np.float64)
+    links = np.column_stack([ends, aside, arched]).astype(np.int64)
+    return _with_detours(boxes.tobytes(), links.tobytes())
+
+
+def single_curves(
+    router: Router, centres: Floats, halves: Floats, ends: Ints, aside: Flags, arched: Flags
+) -> Floats:
+    """Return the same as :func:`route` without the detours, which is much quicker."""
+    curves = router(centres, halves, ends, aside)
+    if arched.any():
+        curves[arched] = arches(centres, halves, ends[arched])
     return curves
 
 
-def border_point(centres: Floats, halves: Floats, towards: Floats) -> Floats:
-    """Return where the ray from each rectangle's centre towards a point crosses its border."""
-    direction = towards - centres
-    scales = halves / np.maximum(np.abs(direction), 1e-9)
-    scale = np.minimum(scales[..., :1], scales[..., 1:])
-    return np.asarray(centres + direction * np.minimum(scale, 1e6))
+@lru_cache(maxsize=8)
+def _with_detours(box_bytes: bytes, link_bytes: bytes) -> Floats:
+    centres, halves = np.frombuffer(box_bytes).reshape(-1, 2, 2).swapaxes(0, 1)
+    links = np.frombuffer(link_bytes, np.int64).reshape(-1, 4)
+    ends = links[:, :2]
+    curves = single_curves(around_boxes, centres, halves, ends, links[:, 2] > 0, links[:, 3] > 0)
+    boxes = Obstacles(centres, halves)
+    is_blocked = boxes.block_curves(curves, ends, CLEARANCE) & (ends[:, 0] != ends[:, 1])
+    if is_blocked.any():
+        blocked = np.flatnonzero(is_blocked)
+        chains = detours(boxes, ends[blocked])
+        curves = with_chains(curves, {blocked[i]: chain for i, chain in chains.items()})
+    curves.flags.writeable = False
+    return curves
+
+
+def is_routed(centres: Floats, ends: Ints) -> bool:
+    """Return whether a drawing has links, and is small enough for them to avoid its boxes."""
+    return len(centres) <= MOST_ROUTED_BOXES and 0 < len(ends) <= MOST_ROUTED_LINKS
+
+
+def around_boxes(centres: Floats, halves: Floats, ends: Ints, aside: Flags) -> Floats:
+    """Route from border to border of rectangles, bending where that avoids passing behind one."""
+    is_loop = ends[:, 0] == ends[:, 1]
+    curves = _bend(centres, halves, ends, 0)
+    avoids = is_routed(centres, ends)
+    if avoids:
+        is_free = ~(aside | is_loop)
+        curves[is_free] = _first_clear_bends(centres, halves, ends[is_free], _BENDS)
+    if aside.any():
+        bends = _ASIDE_BENDS if avoids else _ASIDE_BENDS[:1]
+        curves[aside] = _first_clear_bends(centres, halves, ends[aside], bends)
+    if is_loop.any():
+        corners = CORNERS if avoids else CORNERS[:1]
+        looped = ends[is_loop, :1]
+        loops = [centres[looped] + side * (halves[looped] + _CORNER_LOOP) for side in corners]
+        curves[is_loop] = _first_clear(Obstacles(centres, halves), ends[is_loop], loops)
+    return curves
 
 
 def arches(centres: Floats, halves: Floats, ends: Ints) -> Floats:
@@ -58,26 +106,32 @@ def arches(centres: Floats, halves: Floats, ends: Ints) -> Floats:
     outwards = (tails + heads) / 2 - centres.mean(axis=0)
     turned = (outwards * to_the_left(heads - tails)).sum(axis=1) < 0
     ends = np.where(turned[:, None], ends[:, ::-1], ends)
-    curves = _avoid_boxes(centres, halves, ends, _ARCHES)
+    bends = _ARCHES if is_routed(centres, ends) else _ARCHES[:1]
+    curves = _first_clear_bends(centres, halves, ends, bends)
     return np.where(turned[:, None, None], curves[:, ::-1], curves)
 
 
-def _avoid_boxes(
-    centres: Floats, halves: Floats, ends: Ints, bends: Sequence[float] = (0, *_BENDS)
+def _first_clear_bends(
+    centres: Floats, halves: Floats, ends: Ints, bends: Sequence[float]
 ) -> Floats:
-    curves = _bend(centres, halves, ends, bends[0])
-    if not 0 < len(ends) * len(centres) <= _MOST_PAIRS:
-        return curves
-    covered = _count_covered(curves, centres, halves, ends)
-    for bend in bends[1:]:
-        blocked = np.flatnonzero(covered)
+    choices = [_bend(centres, halves, ends, bend) for bend in bends]
+    return _first_clear(Obstacles(centres, halves), ends, choices)
+
+
+def _first_clear(boxes: Obstacles, ends: Ints, choices: Sequence[Floats]) -> Floats:
+    """Return each link's first choice of curve that is clear, or else its very first."""
+    curves = choices[0].copy()
+    blocked = np.arange(len(ends) if len(choices) > 1 else 0)
+    for choice in choices:
         if not len(blocked):
             break
-        trial = _bend(centres, halves, ends[blocked], bend)
-        still_covered = _count_covered(trial, centres, halves, ends[blocked])
-        better = still_covered < _WORTH_BENDING * covered[blocked]
-        curves[blocked[better]] = trial[better]
-        covered[blocked[better]] = still_covered[better]
+        own = ends[blocked]
+        # A large bend between near boxes has its control points in them, and hooks back.
+        beyond = np.abs(choice[blocked, 1:3] - boxes.centres[own]) - boxes.halves[own]
+        is_hooked = beyond.max(axis=2).min(axis=1) < 1
+        is_clear = ~(boxes.block_curves(choice[blocked], own, _ROOM) | is_hooked)
+        curves[blocked[is_clear]] = choice[blocked[is_clear]]
+        blocked = blocked[~is_clear]
     return curves
 
 
@@ -89,17 +143,6 @@ def _bend(centres: Floats, halves: Floats, ends: Ints, bend: float) -> Floats:
     starts = border_point(tails, halves[sources], controls)
     tips = border_point(heads, halves[targets] + 1, controls)
     return quadratic(starts, controls, tips) if bend else straight(starts, tips)
-
-
-def _count_covered(curves: Floats, centres: Floats, halves: Floats, ends: Ints) -> Ints:
-    """Count, for each curve, the sample points that lie behind boxes other than its own two."""
-    points = points_along(curves, _SAMPLES)
-    behind = np.ones((len(curves), len(_SAMPLES), len(centres)), np.bool_)
-    for axis in range(2):
-        behind &= np.abs(points[..., axis, None] - centres[:, axis]) < halves[:, axis] + _CLEARANCE
-    for end in ends.T:
-        behind[np.arange(len(ends)), :, end] = False
-    return np.asarray(behind.sum(axis=(1, 2)))
 
 
 def centre_to_centre(centres: Floats, halves: Floats, ends: Ints, aside: Flags) -> Floats:

@@ -17,6 +17,7 @@ from pgmstudio.engine.layout.curves import (
     circles,
     head_length,
     marked_ends,
+    outlines,
     plain_marks,
     shafts,
 )
@@ -169,7 +170,7 @@ class DrawingPainter:
             self.paint_marked_curves(curves, marks, stroke)
 
     def paint_curves(self, curves: Floats, directed: Flags, stroke: Stroke) -> None:
-        """Paint curves of shape (links, 4, 2), with an arrowhead on each that is directed."""
+        """Paint curves of shape (links, points, 2), with an arrowhead on each that is directed."""
         self.paint_marked_curves(curves, plain_marks(directed), stroke)
 
     def paint_marked_curves(self, curves: Floats, marks: Ints, stroke: Stroke) -> None:
@@ -188,7 +189,7 @@ class DrawingPainter:
         """Paint curves with nothing at their ends."""
         # Qt draws straight lines several times faster than paths.
         self.painter.setPen(pen)
-        self.painter.drawLines(as_lines(curves[is_straight, 0], curves[is_straight, 3]))
+        self.painter.drawLines(as_lines(curves[is_straight, 0], curves[is_straight, -1]))
         self._stroke_curves(curves[~is_straight], pen)
 
     def _paint_circles(self, curves: Floats, length: float, pen: QPen) -> None:
@@ -202,9 +203,10 @@ class DrawingPainter:
         return max(HEAD_LENGTH, _LEAST_HEAD_PIXELS / max(self.zoom, OVERVIEW_ZOOM))
 
     def _stroke_curves(self, curves: Floats, pen: QPen) -> None:
-        for start, first, second, end in curves.tolist():
+        for start, steps in outlines(curves):
             path = QPainterPath(QPointF(*start))
-            path.cubicTo(*first, *second, *end)
+            for step in steps:
+                path.cubicTo(*step)
             self.painter.strokePath(path, pen)
 
     def _paint_hairlines(self, scene: DrawingScene, links: Ints, stroke: Stroke) -> None:

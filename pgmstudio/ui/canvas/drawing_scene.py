@@ -34,7 +34,7 @@ class DrawingScene:
     @cached_property
     def lines(self) -> list[QLineF]:
         """The straight line between the ends of each link."""
-        return as_lines(self.drawing.curves[:, 0], self.drawing.curves[:, 3])
+        return as_lines(self.drawing.curves[:, 0], self.drawing.curves[:, -1])
 
     @cached_property
     def is_straight(self) -> Flags:
@@ -48,7 +48,7 @@ class DrawingScene:
 
     @cached_property
     def _link_corners(self) -> tuple[Floats, Floats]:
-        # A Bézier curve lies within the hull of its four points.
+        # A Bézier curve lies within the hull of its points.
         points = self.drawing.curves.swapaxes(0, 1).copy()
         return points.min(axis=0), points.max(axis=0)
 
