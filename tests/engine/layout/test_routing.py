@@ -80,7 +80,7 @@ def test_no_link_crosses_a_box_wherever_they_stand(seed):
         assert outside_by.max(axis=1) == pytest.approx(0.5, abs=0.51)
 
 
-@pytest.mark.filterwarnings("ignore::pgmstudio.StudioWarning")
+@pytest.mark.filterwarnings("ignore::pgmstudio.engine.core.errors.StudioWarning")
 def test_no_arc_crosses_a_node_in_the_corpus(corpus):
     checked = 0
     for path in [*corpus.glob("networks/*.gz"), *corpus.glob("formats/*/*")]:
