@@ -20,19 +20,26 @@ from pgmstudio.methods.diagnosis import describe_diagnosis
 from pgmstudio.methods.method import Argument, CommandLine, Method, PythonFunction
 from pgmstudio.methods.outputs import REPORT_FILE
 from pgmstudio.methods.results import NoteBlock, Result, TableBlock
-from pgmstudio.methods.summaries import kind_title, model_size
+from pgmstudio.methods.summaries import kind_title, lacks_tables, model_size
 
 
 def write_report(model: Network, path: Path, options: QueryOptions, monitor: Monitor) -> None:
-    """Write the picture and the posteriors, with the decisions and diagnosis if there are any."""
+    """Write the picture and the posteriors, with the decisions and diagnosis if there are any.
+
+    A bare graph has neither posteriors nor tables, so its arcs are listed.
+    """
     check_output(path, REPORT_FILE)
-    answer = CompiledModel(model).query(model.evidence, monitor=monitor, **options.values)
-    findings = finding_texts(model.evidence) or ["none"]
-    tables = [TableBlock("Evidence", ["Finding"], [[finding] for finding in findings])]
     notes = [f"{kind_title(model)}: {model_size(model)}."]
-    for result in _analyse(model, answer, monitor):
-        tables += result.of_kind(TableBlock)
-        notes += [note.text for note in result.of_kind(NoteBlock)]
+    if lacks_tables(model):
+        answer = None
+        tables = [TableBlock("Arcs", ["From", "To"], model.arcs)]
+    else:
+        answer = CompiledModel(model).query(model.evidence, monitor=monitor, **options.values)
+        findings = finding_texts(model.evidence) or ["none"]
+        tables = [TableBlock("Evidence", ["Finding"], [[finding] for finding in findings])]
+        for result in _analyse(model, answer, monitor):
+            tables += result.of_kind(TableBlock)
+            notes += [note.text for note in result.of_kind(NoteBlock)]
     notes.append(f"Written by PGM Studio {__version__}.")
     # The query and the decision analysis both give a table of the options.
     distinct_tables = {table.title: table for table in tables}.values()

@@ -78,10 +78,11 @@ def _network_size(model: Network) -> str:
     if model.causality.hidden_causes:
         counts["two-headed arc"] = len(model.causality.hidden_causes)
     parts = [counted(number, noun) for noun, number in counts.items()]
-    return ", ".join([*parts, "no tables yet" if _lacks_tables(model) else _parameter_count(model)])
+    return ", ".join([*parts, "no tables yet" if lacks_tables(model) else _parameter_count(model)])
 
 
-def _lacks_tables(model: Network) -> bool:
+def lacks_tables(model: Network) -> bool:
+    """Return whether a network is a graph that still waits for its tables."""
     return model.is_bare and bool(model.arcs or model.causality) and not model.is_temporal
 
 
@@ -106,7 +107,7 @@ def _describe_network(model: Network) -> Result:
         "undirected": model.undirected_edges,
         "potentials": [potential.variables for potential in model.potentials.values()],
         "cases": list(model.cases),
-        "bare": _lacks_tables(model),
+        "bare": lacks_tables(model),
         "causal_roles": dict(model.causality.roles),
         "hidden_causes": model.causality.hidden_causes,
         "marks": [
@@ -128,7 +129,7 @@ def _causal_blocks(model: Network) -> list[Block]:
         title = "Marks of the links" if causality.marks else "Two-headed arcs"
         rows = [(a, symbol, b) for (a, b), symbol in links.items()]
         blocks.append(TableBlock(title, ("From", "Link", "To"), rows))
-    if _lacks_tables(model):
+    if lacks_tables(model):
         blocks.append(NoteBlock("This is a bare graph. Fit it to a table to give it numbers."))
     return blocks
 

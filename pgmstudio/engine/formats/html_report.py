@@ -55,11 +55,11 @@ _SECURITY_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 
 def html_report(
-    model: Network, answer: Answer, method: Sequence[str], sections: Iterable[Section]
+    model: Network, answer: Answer | None, method: Sequence[str], sections: Iterable[Section]
 ) -> bytes:
     """Return the page: the picture, the ``sections``, the lines of ``method``, and the tables.
 
-    Every node that is not hidden must have a position.
+    Every node that is not hidden must have a position. Without an answer there are no tables.
     """
     title = escape(model.name or "Untitled network")
     parts = [
@@ -72,17 +72,20 @@ def html_report(
         *(_table(section, "h2", _MOST_ANSWER_ROWS) for section in _causal_sections(model)),
         "<h2>Method</h2>",
         *(f"<p>{escape(line)}</p>" for line in method),
-        "<h2>Tables</h2>",
-        *(_table(section, "h3", MOST_TABLE_ROWS) for section in _model_sections(model)),
-        "</body></html>\n",
     ]
+    if answer is not None:
+        parts.append("<h2>Tables</h2>")
+        parts += [_table(section, "h3", MOST_TABLE_ROWS) for section in _model_sections(model)]
+    parts.append("</body></html>\n")
     return "\n".join(parts).encode(errors="replace")
 
 
-def _picture(model: Network, answer: Answer) -> str:
+def _picture(model: Network, answer: Answer | None) -> str:
     drawing = project(model)
     if not drawing.boxes:
         return ""
+    if answer is None:
+        return svg_element(drawing, "The network")
     draw_node = partial(_draw_node, model, answer, dict(answer.posteriors))
     return svg_element(drawing, "The network", draw_box=draw_node)
 

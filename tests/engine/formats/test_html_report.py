@@ -2,7 +2,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from pgmstudio import OrdinalCPD, Variable, analysis, edits
+from pgmstudio import BayesianNetwork, OrdinalCPD, Variable, analysis, edits
 from tests.support.drawn_graphs import drawn
 from tests.support.equation_files import SEASON, built
 from tests.support.local_models import family
@@ -44,3 +44,11 @@ def test_a_bare_graph_is_drawn_with_its_roles_and_without_bars(tmp_path):
     picture = (tmp_path / "r.html").read_text("utf-8").split("<svg")[1].split("</svg>")[0]
     assert "treatment" in picture and "hidden common cause" in picture
     assert "50%" not in picture
+
+
+@pytest.mark.parametrize("model", [drawn("X>Y X~Y", treatment="X"), BayesianNetwork([("X", "Y")])])
+def test_a_bare_graph_is_listed_by_its_arcs_and_has_no_numbers(model, tmp_path):
+    analysis.report(model, tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert "<td>X</td><td>Y</td>" in page and "no tables yet" in page
+    assert not any(text in page for text in ("Posteriors", "Tables", "50%", ">0.5<"))
