@@ -129,6 +129,8 @@ def _effect(
 
 def _all_notes(effect: Effect) -> list[str]:
     notes = [note for other in effect.alternatives if other.details for note in other.details.notes]
+    if effect.check and not any(other.details for other in effect.alternatives):
+        notes.append(_no_effect_text(effect))
     if effect.check and effect.check.violations:
         notes.append(_check_text(effect.check))
     return list(dict.fromkeys([*notes, *effect.notes]))
@@ -143,7 +145,7 @@ def _describe(effect: Effect, model: Network) -> Result:
     elif effect.estimate is None:
         result = _describe_range(effect)
     else:
-        result = _describe_no_effect(effect)
+        result = Result([NoteBlock(_no_effect_text(effect))])
     sentences = result.of_kind(NoteBlock)
     blocks: list[Block] = [*sentences, *warning_blocks(effect.notes)]
     formula = effect.identification.formula
@@ -179,14 +181,14 @@ def _check_text(check: IMapCheck) -> str:
     )
 
 
-def _describe_no_effect(effect: Effect) -> Result:
+def _no_effect_text(effect: Effect) -> str:
     text = (
         f"{effect.treatment} has no effect on {effect.outcome}, because the graph has no path by "
         "which it could. That is what the graph says, and is not an estimate."
     )
     if paths := effect.identification.biasing_paths:
         text += f" The two may still go together, by way of {paths[0]}."
-    return Result([NoteBlock(text)])
+    return text
 
 
 def _describe_range(effect: Effect) -> Result:
@@ -218,7 +220,7 @@ def _describe_range(effect: Effect) -> Result:
     low, high = effect.bounds
     arcs = effect.identification.undecided
     text = (
-        f"The effect of {_subject(effect, estimates)} has no single value, because it depends on "
+        f"The effect of {effect.subject} has no single value, because it depends on "
         f"{name_arcs(arcs)}. It lies between {low:.4g} and {high:.4g}. To settle it, say which way "
         "they point: Network › Settle undecided arcs in the window, --arc 'CAUSE->EFFECT' in a "
         "command, settle_arcs in Python."
@@ -226,20 +228,6 @@ def _describe_range(effect: Effect) -> Result:
     notes = dict.fromkeys(note for details in estimates for note in details.notes)
     blocks = [NoteBlock(text), *warning_blocks(notes), TableBlock("Possible effects", header, rows)]
     return Result(blocks, {"bounds": effect.bounds, "undecided": arcs, "alternatives": entries})
-
-
-def _subject(effect: Effect, estimates: Sequence[TableEstimate | ModelEffect]) -> str:
-    """Return words such as "Drug (yes against no) on the chance of Cured = yes"."""
-    if not estimates:
-        return f"{effect.treatment} on {effect.outcome}"
-    details = estimates[0]
-    contrast = "one more unit"
-    if details.contrast and not getattr(details, "is_per_unit", False):
-        contrast = " against ".join(map(str, details.contrast))
-    outcome = f"the mean of {effect.outcome}"
-    if details.state:
-        outcome = f"the chance of {effect.outcome} = {details.state}"
-    return f"{effect.treatment} ({contrast}) on {outcome}"
 
 
 EFFECT = Method(

@@ -28,7 +28,7 @@ def describe_model_effect(
     )
     cause = f"setting {treatment} to {first} rather than {second}"
     if effect.is_per_unit:
-        cause = f"each further unit of {treatment}, between its quartiles {second} and {first},"
+        cause = f"each further unit of {treatment}, between {second} and {first},"
     findings = [
         describe(name, finding)
         for name, finding in evidence.items()

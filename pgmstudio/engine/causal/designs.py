@@ -1,19 +1,24 @@
 """From what a graph says about an effect to the columns and the estimator that give it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from pgmstudio.engine.causal.estimation.design import Design
+from pgmstudio.engine.causal.estimation.sample import is_known
 from pgmstudio.engine.causal.formula import Formula
-from pgmstudio.engine.causal.identification import Identification
+from pgmstudio.engine.causal.graph import CausalGraph, reach
+from pgmstudio.engine.causal.identification import Identification, identify, minimal_sets
 from pgmstudio.engine.causal.model_effect import Question
 from pgmstudio.engine.core.errors import StudioError, unknown_name
 from pgmstudio.engine.core.formatting import listing
 from pgmstudio.engine.data.table import Column, Table
 from pgmstudio.engine.learning.dataset.column_matching import match_columns
 from pgmstudio.engine.model.network import Network
+
+#: A column that would leave out a greater share of the rows is adjusted for only if it must be.
+_MOST_LOSS = 0.05
 
 
 class NotIdentifiedError(StudioError):
@@ -76,6 +81,31 @@ def choose_design(
     return replace(design, adjusted=identification.sets[0] if optimal is None else optimal)
 
 
+def costly_columns(columns: Mapping[str, Column], ends: Sequence[str]) -> list[str]:
+    """Return the columns that an estimate cannot use or that cost it many rows, the worst first."""
+    rows = np.all([is_known(columns[name]) for name in ends], axis=0)
+    losses = {}
+    for name, column in columns.items():
+        is_usable = column.is_discrete or column.kind == "numeric" or is_constant(column)
+        losses[name] = (rows & ~is_known(column)).sum() if is_usable else np.inf
+    costly = [name for name in columns if losses[name] > _MOST_LOSS * rows.sum()]
+    return sorted((name for name in costly if name not in ends), key=lambda name: -losses[name])
+
+
+def sparing(graph: CausalGraph, found: Identification, costly: Sequence[str]) -> Identification:
+    """Return the identification whose sets do without each costly column that can be spared."""
+    if found.adjusted or not found.sets or set(found.optimal or found.sets[0]).isdisjoint(costly):
+        return found
+    question = found.treatments, found.outcomes
+    causes = reach(graph.parents, [*found.treatments, *found.outcomes])
+    spared = graph
+    for name in filter(causes.__contains__, costly):
+        without = replace(spared, unobserved={*spared.unobserved, name})
+        if minimal_sets(without, *question, most=1)[0]:
+            spared = without
+    return found if spared is graph else identify(spared, *question, most=1)
+
+
 def _instrumental_design(design: Design, identification: Identification, chosen: str) -> Design:
     instruments = {instrument.name: instrument for instrument in identification.instruments}
     if not instruments:
@@ -97,6 +127,11 @@ def columns_by_variable(model: Network, table: Table, needed: Sequence[str]) -> 
             table.column(name)  # This raises, and suggests similar names.
             raise StudioError(f"The column {name} is matched to another variable, or to none.")
     return {name: _relabelled(column) for name, column in columns.items()}
+
+
+def is_constant(column: Column) -> bool:
+    """Whether all rows have one value. Such a confounder is held fixed, and needs no adjusting."""
+    return len(column.spellings) == 1 and not column.missing
 
 
 def _relabelled(column: Column) -> Column:

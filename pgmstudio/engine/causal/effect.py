@@ -1,7 +1,8 @@
 """One effect, from a table or from the model, by the means that the graph allows."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
 from msgspec import structs
 
@@ -9,7 +10,10 @@ from pgmstudio.engine.analysis import imaps
 from pgmstudio.engine.causal.designs import (
     choose_design,
     columns_by_variable,
+    costly_columns,
+    is_constant,
     require_identified,
+    sparing,
     table_by_variable,
 )
 from pgmstudio.engine.causal.equivalence_class import Orientation, orientations
@@ -105,14 +109,26 @@ class Effect:
         """The columns that the estimate is adjusted for."""
         return self.details.adjusted if isinstance(self.details, TableEstimate) else []
 
+    @property
+    def subject(self) -> str:
+        """Words such as "Drug (yes against no) on the chance of Cured = yes"."""
+        details = next((other.details for other in self.alternatives if other.details), None)
+        if details is None:
+            return f"{self.treatment} on {self.outcome}"
+        contrast = "one more unit"
+        if details.contrast and not getattr(details, "is_per_unit", False):
+            contrast = " against ".join(map(str, details.contrast))
+        outcome = f"the mean of {self.outcome}"
+        if details.state:
+            outcome = f"the chance of {self.outcome} = {details.state}"
+        return f"{self.treatment} ({contrast}) on {outcome}"
+
     def __repr__(self) -> str:
         low, high = self.interval
         estimate = "open" if self.estimate is None else f"{self.estimate:.4g}"
         interval = f" ({low:.4g} to {high:.4g})" if low < high else ""
         population = getattr(self.details, "population", "everyone")
-        return (
-            f"<Effect of {self.treatment} on {self.outcome} for {population}: {estimate}{interval}>"
-        )
+        return f"<Effect of {self.subject} for {population}: {estimate}{interval}>"
 
 
 def effect_from_table(
@@ -124,6 +140,7 @@ def effect_from_table(
     """
     ends = question.treatment, question.outcome
     columns = columns_by_variable(model, table, ends)
+    costly = costly_columns(columns, ends)
     named = table_by_variable(table, columns)
     options = _with_variable_names(options, columns)
     unobserved = model.causality.named("unobserved")
@@ -136,8 +153,15 @@ def effect_from_table(
 
     estimates: dict[Design | Formula | None, TableEstimate | None] = {None: None}
     alternatives = []
+    fixed: set[str] = set()
     for way in orientations(graph, identification, monitor):
-        design = choose_design(way.identification, question, options.method, advice)
+        found = way.identification
+        if options.method not in ("instrument", "front-door"):
+            found = sparing(way.graph, found, costly)
+        design = choose_design(found, question, options.method, advice)
+        if isinstance(design, Design):
+            fixed.update(name for name in design.adjusted if is_constant(columns[name]))
+            design = replace(design, adjusted=tuple(n for n in design.adjusted if n not in fixed))
         if design not in estimates:
             if isinstance(design, Design):
                 _check_subgroups(way.graph, design, options.by)
@@ -147,6 +171,10 @@ def effect_from_table(
         alternatives.append(Alternative(way.arcs, estimates[design]))
 
     notes = [advice] if advice else []
+    notes += _learned_notes(model)
+    if fixed:
+        constants = listing(sorted(fixed))
+        notes.append(f"All rows have the same {constants}, so the effect is for such cases.")
     if model.evidence:
         notes.append("The findings are not used with a table. For some of its rows, use subgroups.")
     if options.by and options.by not in model.nodes:
@@ -157,6 +185,16 @@ def effect_from_table(
         check = None
         notes.append(f"The graph was not tested against the table. {error}")
     return Effect(identification, tuple(alternatives), check, tuple(notes))
+
+
+def _learned_notes(model: Network) -> list[str]:
+    """Say what reading learned arcs as causes assumes, which FCI alone does not."""
+    if not model.origin or model.origin.command != "learn" or model.causality.marks:
+        return []
+    return [
+        "The arcs were learned as if the table held every common cause. If it lacks one, the "
+        "effect may be quite another. Learning by FCI allows for that."
+    ]
 
 
 def _with_variable_names(
@@ -188,7 +226,7 @@ def effect_from_model(model: Network, question: Question, monitor: Monitor) -> E
     graph = CausalGraph.of(model)
     ends = question.treatment, question.outcome
     identification = identify(graph, ends[:1], ends[1:])
-    notes = _finding_notes(model, graph, question)
+    notes = _finding_notes(model, graph, question) + _learned_notes(model)
     findings = {name: finding for name, finding in model.evidence.items() if name not in ends}
     model = edits.set_evidence(model, findings)
 
@@ -204,7 +242,8 @@ def effect_from_model(model: Network, question: Question, monitor: Monitor) -> E
         for way in ways:
             notes += _unobserved_notes(model, way.identification)
             notes += _interval_notes(model, way.identification)
-        alternatives = [_oriented_effect(model, question, way, monitor) for way in ways]
+        by_formula = cache(partial(model_effect, model, question, monitor))
+        alternatives = [_oriented_effect(model, question, way, by_formula, monitor) for way in ways]
     return Effect(identification, tuple(alternatives), notes=tuple(dict.fromkeys(notes)))
 
 
@@ -249,7 +288,11 @@ def _interval_notes(model: Network, identification: Identification) -> list[str]
 
 
 def _oriented_effect(
-    model: Network, question: Question, way: Orientation, monitor: Monitor
+    model: Network,
+    question: Question,
+    way: Orientation,
+    by_formula: Callable[[tuple[str, ...]], ModelEffect],
+    monitor: Monitor,
 ) -> Alternative:
     sets = way.identification.sets
     if model.diagram.undecided and not model.evidence and not model.causality.hidden_causes:
@@ -257,7 +300,7 @@ def _oriented_effect(
             return Alternative(way.arcs, None)
         if sets and not model.is_hybrid:
             # Not every undecided arc can be turned round, but the formula needs none to be.
-            return Alternative(way.arcs, model_effect(model, question, monitor, sets[0]))
+            return Alternative(way.arcs, by_formula(sets[0]))
         model = accept_arcs(settle_arcs(model, way.arcs))
     elif way.arcs:
         model = settle_arcs(model, way.arcs)

@@ -1,12 +1,14 @@
 """The ways in which undecided arcs may point, as far as one effect can tell them apart.
 
 An arc that keeps the effect from being identified is tried both ways round, until none does (Guo
-and Perković 2021). That needs far fewer graphs than the equivalence class has.
+and Perković 2021). That needs far fewer graphs than the equivalence class has. The treatment's own
+arcs come first, because its parents are a valid set however the others point.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from pgmstudio.engine.causal.formula import back_door_formula
 from pgmstudio.engine.causal.graph import CausalGraph, reach
 from pgmstudio.engine.causal.identification import Identification, identify
 from pgmstudio.engine.causal.uncertain_arcs import loose_arcs
@@ -42,13 +44,32 @@ def orientations(
         if not partial.identification.undecided:
             settled.append(partial)
             continue
-        arc = partial.identification.undecided[0]
+        arcs = [*partial.identification.undecided, *partial.graph.undecided]
+        own = [arc for arc in arcs if set(arc).intersection(identification.treatments)]
+        if not own and (by_parents := _by_parents(partial.graph, partial.identification)):
+            settled.append(replace(partial, identification=by_parents))
+            continue
+        arc = (own or arcs)[0]
         orient = _orient_freely if arc in loose_arcs(partial.graph) else _orient_within_class
         for way in (arc[::-1], arc):
             if oriented := orient(partial.graph, way):
                 found = identify(oriented, *question, most=1)
                 waiting.append(Orientation((*partial.arcs, way), oriented, found))
     return settled
+
+
+def _by_parents(graph: CausalGraph, found: Identification) -> Identification | None:
+    """Identify the effect of a treatment whose own arcs are decided, if its parents will do."""
+    (treatment,) = found.treatments
+    parents = tuple(sorted(graph.parents[treatment]))
+    if found.adjusted or graph.siblings[treatment] or not graph.unobserved.isdisjoint(parents):
+        return None
+    causes = reach(graph.without_arcs(graph.undecided).parents, [treatment])
+    found = replace(found, identified=True, undecided=(), reason="")
+    if not causes.isdisjoint(found.outcomes):
+        return replace(found, has_effect=False)
+    formula = back_door_formula(found.treatments, found.outcomes, parents)
+    return replace(found, sets=(parents,), formula=formula)
 
 
 def _arcs_of(graph: CausalGraph) -> list[Pair]:

@@ -1,6 +1,6 @@
 """The effect that a model's own tables give, beside the association that would be observed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,7 +22,8 @@ from pgmstudio.engine.model.variable import Variable
 
 #: A continuous treatment is set to these quantiles of its own.
 _LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)
-_QUARTILES = (0.75, 0.25)
+#: The effect of one unit is measured between the first of these pairs of quantiles that differ.
+_SPREADS = ((0.75, 0.25), (0.95, 0.05), (0.9999, 0.0001))
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,16 @@ class ModelEffect:
     responses: Mapping[Setting, Response]
     contrast: tuple[Setting, Setting]
     state: str
-    #: For a continuous treatment whose settings were not chosen, the difference is for one unit.
-    is_per_unit: bool
+    #: How far apart the two settings are, if the difference is for one unit. It is for a treatment
+    #: of numbers whose settings were not chosen.
+    distance: float | None
     exact: bool
     notes: tuple[str, ...]
+
+    @property
+    def is_per_unit(self) -> bool:
+        """Whether the difference is for one more unit of the treatment."""
+        return self.distance is not None
 
     @property
     def estimate(self) -> float:
@@ -91,7 +98,7 @@ class ModelEffect:
 
     @property
     def _units(self) -> float:
-        return float(self.contrast[0]) - float(self.contrast[1]) if self.is_per_unit else 1.0
+        return self.distance or 1.0
 
 
 def model_effect(
@@ -141,7 +148,7 @@ def model_effect(
         responses=responses,
         contrast=contrast,
         state=state,
-        is_per_unit=treatment.continuous and question.contrast is None,
+        distance=None if question.contrast else _distance(treatment, contrast),
         exact=all(answer.exact for answer in answers),
         notes=tuple(dict.fromkeys(note for answer in answers for note in answer.notes)),
     )
@@ -158,6 +165,8 @@ def _state_of(variable: Variable, setting: Setting) -> str:
 def _outcome_state(outcome: Variable, chosen: str) -> str:
     """Return the state whose chance is the outcome, or "" if the mean of a number is."""
     if outcome.continuous:
+        if chosen:
+            raise StudioError(f"{outcome.name} is a number, and has no states to choose from.")
         return ""
     if chosen:
         return _state_of(outcome, chosen)
@@ -192,10 +201,17 @@ def _settings(
         usual = {level: float(f"{density.quantile(level):.4g}") for level in _LEVELS}
         if len(set(usual.values())) < len(usual):
             usual = {level: density.quantile(level) for level in _LEVELS}
-        first, second = map(treatment.number, chosen or [usual[level] for level in _QUARTILES])
+        pair = chosen or _spread(lambda level: usual.get(level, density.quantile(level)))
+        first, second = (treatment.number(1 * setting) for setting in pair)  # True is 1.
+        if not chosen and first == second:
+            first += 1
         settings = sorted({first, second, *usual.values()})
     elif chosen:
         first, second = (_state_of(treatment, setting) for setting in chosen)
+    elif treatment.summaries:
+        shares = np.cumsum(list(prior.posteriors[treatment.name].values()))
+        high, low = _spread(lambda level: float(np.searchsorted(shares, level)))
+        first, second = settings[int(high)], settings[int(low)]
     elif numbers := _numbers(treatment):
         first, second = (settings[numbers.index(end(numbers))] for end in (max, min))
     else:
@@ -203,6 +219,22 @@ def _settings(
     if first == second:
         raise StudioError(f"Choose two different settings of {treatment.name} to compare.")
     return settings, (first, second)
+
+
+def _spread(quantile: Callable[[float], float]) -> tuple[float, float]:
+    """Return the upper and the lower quartile, or quantiles further out if those are the same."""
+    pairs = [(quantile(high), quantile(low)) for high, low in _SPREADS]
+    return next((pair for pair in pairs if pair[0] != pair[1]), pairs[0])
+
+
+def _distance(treatment: Variable, contrast: tuple[Setting, Setting]) -> float | None:
+    """Return how far apart two settings are, for a number or one that was learned in intervals."""
+    if treatment.continuous:
+        return float(contrast[0]) - float(contrast[1])
+    if not treatment.summaries:
+        return None
+    first, second = (treatment.state_numbers[treatment.index(setting)] for setting in contrast)
+    return first - second
 
 
 def _adjustment_formula(joint: Floats) -> Floats:
