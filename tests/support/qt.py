@@ -4,6 +4,7 @@ import gc
 import sys
 import threading
 
+import numpy as np
 import pytest
 from PySide6.QtCore import QEvent, QPointF, Qt, QTimer
 from PySide6.QtGui import QKeySequence
@@ -13,6 +14,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLineE
 import pgmstudio as pgm
 from pgmstudio.controller.document import document_for
 from pgmstudio.controller.workers import Worker
+from pgmstudio.engine.layout.curves import points_along
 from pgmstudio.engine.layout.placement import with_positions
 from pgmstudio.engine.learning.structure.search import Search
 from pgmstudio.ui.canvas.nodes import row_box
@@ -175,11 +177,11 @@ class Studio:
         return QPointF(box.center().x(), box.bottom() + 2)
 
     def middle_of(self, tail, head, two_headed=False):
-        """Return the midpoint of a link's cubic Bézier curve."""
+        """Return the midpoint of a link's curve."""
         scene = self.canvas.scene
         links = list(zip(scene.arcs, scene.drawing.two_headed, strict=True))
-        start, first, second, end = scene.drawing.curves[links.index(((tail, head), two_headed))]
-        return QPointF(*(start + 3 * first + 3 * second + end) / 8)
+        curves = scene.drawing.curves[[links.index(((tail, head), two_headed))]]
+        return QPointF(*points_along(curves, np.array([0.5]))[0, 0])
 
     def click(self, point, held=PLAIN, button=LEFT):
         QTest.mouseClick(self.canvas.viewport(), button, held, self.at(point))

@@ -13,8 +13,7 @@ import numpy as np
 from pgmstudio.engine.core.arrays import Flags, Floats, Ints
 from pgmstudio.engine.layout.curves import quadratic, straight, to_the_left, unit, with_chains
 from pgmstudio.engine.layout.detours import CLEARANCE, CORNERS, detours
-from pgmstudio.engine.layout.obstacles import Obstacles
-from pgmstudio.engine.layout.obstacles import border_point as border_point
+from pgmstudio.engine.layout.obstacles import Obstacles, border_point
 
 Router = Callable[[Floats, Floats, Ints, Flags], Floats]
 

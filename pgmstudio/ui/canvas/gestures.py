@@ -9,7 +9,8 @@ from pgmstudio.controller.selection_edits import shifted, snapped
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.layout.curves import ARROW, straight
 from pgmstudio.engine.layout.drawing import Stroke
-from pgmstudio.engine.layout.routing import arches, border_point
+from pgmstudio.engine.layout.obstacles import border_point
+from pgmstudio.engine.layout.routing import arches
 from pgmstudio.engine.model import edits
 from pgmstudio.ui.canvas.drawing_painter import DrawingPainter
 from pgmstudio.ui.canvas.drawing_scene import as_array

@@ -101,7 +101,7 @@ class Scene(DrawingScene):
         for box in self.drawing.boxes:
             position = model.diagram.look(box.name).position
             boxes.append(box if position == box.centre else box._replace(centre=position))
-        return self.drawing.with_boxes(tuple(boxes))
+        return self.drawing.dragged_to(tuple(boxes))
 
     def arc(self, link: Link) -> tuple[str, str]:
         """Return the two names by which a link is selected, as in ``Network.edges``."""

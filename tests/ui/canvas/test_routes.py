@@ -1,0 +1,36 @@
+import numpy as np
+
+import pgmstudio as pgm
+from pgmstudio import edits
+from pgmstudio.engine.layout.projection import project
+from tests.engine.layout.test_routing import crossed
+
+
+def behind_a_wall(bricks):
+    """Return a network whose arc from A to B has a column of linked nodes in its way."""
+    model = pgm.BayesianNetwork()
+    model = edits.add_variable(model, "A", position=(-220, 0))
+    model = edits.add_variable(model, "B", position=(220, 0))
+    for i in range(bricks):
+        model = edits.add_variable(model, f"W{i}", position=(0, 70 * (i - 3)))
+        if i:
+            model = edits.add_arc(model, f"W{i - 1}", f"W{i}")
+    return edits.add_arc(model, "A", "B")
+
+
+def test_an_arc_is_selected_on_its_detour_and_not_on_the_straight_line(studio):
+    studio.show(behind_a_wall(7))
+    studio.click((-110, 0))
+    assert not studio.document.selection
+    middle = studio.middle_of("A", "B")
+    studio.click(middle)
+    assert abs(middle.y()) > 240 and studio.document.selection.arcs == (("A", "B"),)
+
+
+def test_the_routes_of_a_large_network_are_finished_when_a_drag_ends(studio):
+    studio.show(behind_a_wall(45))
+    studio.canvas.centre_on(studio.title_of("W3"), 0.6)
+    studio.drag(studio.title_of("B"), (260, 60))
+    drawing = studio.canvas.scene.drawing
+    assert studio.position_of("B")[1] > 50 and not crossed(drawing)
+    assert np.array_equal(drawing.curves, project(studio.model).curves)
