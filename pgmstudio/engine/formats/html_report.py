@@ -102,7 +102,7 @@ def _draw_node(
         ink = "on_observed"
     compact = is_compact(model, name)
     title_height = height if compact else TITLE_HEIGHT
-    title = shorten(name, (width - 2 * PADDING) / TITLE_FONT_SCALE)
+    title = shorten(box.label, (width - 2 * PADDING) / TITLE_FONT_SCALE)
     parts = [
         f"<title>{escape(name)}</title>",
         *_background(style, width, height, title_height),

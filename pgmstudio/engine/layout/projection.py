@@ -49,6 +49,8 @@ ROLE_COLOURS = {
     "adjusted": ("observed", "on_observed"),
     "unobserved": ("canvas", "muted"),
 }
+_INFORMATION = Stroke("#009e73", dash="dash-dotted")
+_INFORMATION_KEY = "Dash-dotted: known when the decision is made"
 _TWO_HEADED = Stroke(dash="dashed")
 _ENDS_KEY = "Arrowhead at X: X is no cause of the other  ·  Tail: it is one  ·  Circle: unknown"
 
@@ -83,7 +85,9 @@ def project(model: Network) -> Drawing:
         link._replace(stroke=_MARK_STROKES["temporal"], label="t−1", temporal=True)
         for link in _links(index, temporal_arcs, {}, directed=True)
     ]
-    links += _links(index, model.arcs, diagram.arcs, directed=True)
+    decisions = {index[name] for name in index if model.nodes[name].kind == "decision"}
+    for link in _links(index, model.arcs, diagram.arcs, directed=True):
+        links.append(link._replace(stroke=_INFORMATION) if link.target in decisions else link)
     links += _links(index, model.undirected_edges, diagram.arcs, directed=False)
     for link in _links(index, model.causality.hidden_causes, {}, directed=False):
         links.append(link._replace(stroke=_TWO_HEADED, marks=("arrow", "arrow")))
@@ -92,6 +96,8 @@ def project(model: Network) -> Drawing:
             if ends := marks.get((boxes[link.source].name, boxes[link.target].name)):
                 links[i] = _with_ends(link, ends)
     legend = [*_causal_legend(model), *_legend(model)]
+    if decisions and any(link.stroke == _INFORMATION for link in links):
+        legend.append(_INFORMATION_KEY)
     return Drawing(boxes, tuple(links), legend=tuple((line, "") for line in legend))
 
 

@@ -340,7 +340,7 @@ class Canvas(Surface):
             self._update_cursor()
 
     def tip(self, hit: Hit) -> str:
-        """Return the tooltip of a node, a learned link or a two-headed arc."""
+        """Return the tooltip of a node, or of a link that is no plain arc."""
         model = self.document.model
         if hit.node:
             role = _ROLE_TIPS.get(model.causality.roles.get(hit.node, ""), "")
@@ -353,6 +353,8 @@ class Canvas(Surface):
             return explain_link(*pair, ends) + found
         if hit.hidden_cause:
             return "{} and {} share a cause that is not in the graph.".format(*hit.hidden_cause)
+        if hit.arc and hit.arc in model.arcs and model.node(hit.arc[1]).kind == "decision":
+            return "An information arc: {} is known when {} is decided.".format(*hit.arc)
         if hit.arc and hit.arc in model.diagram.arcs:
             return model.diagram.arcs[hit.arc].describe(*hit.arc, model.node(hit.arc[1]).parents)
         return ""

@@ -3,6 +3,7 @@ import numpy as np
 import pgmstudio as pgm
 from pgmstudio import edits
 from pgmstudio.engine.layout.projection import project
+from pgmstudio.ui.canvas.scene import Hit
 from tests.engine.layout.test_routing import crossed
 
 
@@ -34,3 +35,14 @@ def test_the_routes_of_a_large_network_are_finished_when_a_drag_ends(studio):
     drawing = studio.canvas.scene.drawing
     assert studio.position_of("B")[1] > 50 and not crossed(drawing)
     assert np.array_equal(drawing.curves, project(studio.model).curves)
+
+
+def test_information_arcs_have_a_stroke_a_legend_and_a_tooltip_of_their_own(studio):
+    studio.open(pgm.SAMPLES / "oil.json")
+    scene = studio.canvas.scene
+    informing = [arc for arc in scene.arcs if studio.model.node(arc[1]).kind == "decision"]
+    assert informing and "known when" in scene.drawing.legend[-1][0]
+    for arc, link in zip(scene.arcs, scene.drawing.links, strict=True):
+        tip = studio.canvas.tip(Hit(arc=arc))
+        assert link.stroke.dash == ("dash-dotted" if arc in informing else "solid")
+        assert ("is known when" in tip) == (arc in informing)
