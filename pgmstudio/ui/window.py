@@ -22,7 +22,6 @@ class Window(Workbench):
         super().__init__()
         self.commands = Actions(self, MENUS)
         self.commands.populate(self.toolbar, TOOLBAR)
-        self.toolbar.addWidget(self.finder)
         self.commands.populate(self.docks.posteriors.tools, POSTERIOR_TOOLS)
         self.docks.variables.list.addActions([self.commands[name] for name in VARIABLE_TOOLS])
         self.docks.evidence.cases.compare_requested.connect(partial(self.commands.run, "compare"))
@@ -66,6 +65,6 @@ class Window(Workbench):
             event.ignore()
             return
         self.preferences.set("geometry", self.saveGeometry())
-        self.preferences.set("docks", self.docks.arrangement)
+        self.docks.remember()
         self.workspace.shut_down()
         event.accept()

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QSize, Qt, QUrl, Signal
-from PySide6.QtGui import QDragEnterEvent, QDropEvent, QGuiApplication
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QGuiApplication, QResizeEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QTabBar, QTabWidget
 
 from pgmstudio.controller.document import Document, Selection
@@ -32,6 +32,7 @@ from pgmstudio.ui.status_bar import StatusBar
 from pgmstudio.ui.widgets import Banner, column, holder, literal, tool_button, tooltip
 
 _LEAST_CANVAS_WIDTH = 400
+_LEAST_FINDER_WIDTH = 130
 
 
 class Workbench(QMainWindow):
@@ -66,7 +67,13 @@ class Workbench(QMainWindow):
         self.toolbar = self.addToolBar("Tools")
         self.toolbar.setObjectName("Tools")
         self.toolbar.setMovable(False)
-        self.toolbar.setIconSize(QSize(20, 20))
+        self.toolbar.setIconSize(QSize(18, 18))
+        # In a toolbar of its own, since a narrow window folds away the end of a toolbar.
+        search = self.addToolBar("Search")
+        search.setObjectName("Search")
+        search.setMovable(False)
+        search.addWidget(self.finder)
+        self.finder.setMinimumWidth(_LEAST_FINDER_WIDTH)
         self.status = StatusBar(self.workspace.jobs)
         self.setStatusBar(self.status)
         self.setAcceptDrops(True)
@@ -79,7 +86,6 @@ class Workbench(QMainWindow):
         self.wants_whole_screen = not restored and self.screen().availableSize().height() < 820
         self._connect_signals()
         self._page_changed()
-        self.docks.arrange(self.preferences.get("docks", QByteArray()))
 
     def _connect_signals(self) -> None:
         self.finder.chosen.connect(self._show_found)
@@ -208,6 +214,7 @@ class Workbench(QMainWindow):
         assert isinstance(item, Document)
         page = ModelPage(item)
         self.canvas_added.emit(page.canvas)
+        page.watch.selected.connect(self.docks.follow_selection)
         page.canvas.zoomed.connect(self._show_zoom)
         for signal in (
             item.history.indexChanged,
@@ -247,7 +254,7 @@ class Workbench(QMainWindow):
             self.welcome.show_recent(self.preferences.recent_files)
         # Left to itself, a wide page in another tab would squeeze the panels beside a network.
         self._middle.setMinimumWidth(_LEAST_CANVAS_WIDTH if self.model_page else 0)
-        self.docks.follow(self.document if self.model_page else None)
+        self.docks.follow(self.canvas if self.model_page else None)
         self.finder.clear()
         self.page.setFocus()
         self.refresh()
@@ -288,6 +295,10 @@ class Workbench(QMainWindow):
         self.docks.table.show_later(problem.later)
         self.docks.bring_up("Table", focus=True)
         self.docks.table.grid.go_to(problem.row)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.docks.share_room()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))

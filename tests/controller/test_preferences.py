@@ -7,7 +7,18 @@ from PySide6.QtCore import QByteArray
 from pgmstudio.controller.preferences import Preferences
 from tests.support.qt import BURGLARY
 
-KEYS = ("theme", "geometry", "docks", "recent", "memory", "snap", "ghosts", "arc_widths")
+KEYS = (
+    "theme",
+    "geometry",
+    "panels/places",
+    "panels/bottom",
+    "panels/Evidence",
+    "recent",
+    "memory",
+    "snap",
+    "ghosts",
+    "arc_widths",
+)
 WRONG_VALUES = (
     "",
     "words",

@@ -105,8 +105,15 @@ class Studio:
         self.wait_until(is_idle)
         QApplication.processEvents()
 
+    def wait_for_panels(self):
+        """Wait until a click can no longer become a double click, and its panel has opened."""
+        QApplication.processEvents()
+        if page := self.window.model_page:
+            self.wait_until(lambda: not page.watch.pause.isActive())
+
     def wait_for_answer(self, panel):
         """Settle, and wait until a panel's question has been answered."""
+        self.wait_for_panels()
         self.settle()
         self.wait_until(lambda: not panel.asker.busy)
         QApplication.processEvents()
@@ -208,6 +215,7 @@ class Studio:
         self.click(row_box(self.canvas.scene.box(name), row).center(), held)
 
     def click_cell(self, row, column, held=PLAIN):
+        self.wait_for_panels()
         grid = self.docks.table.grid
         index = grid.cells.index(row, grid.cells.labels + column)
         grid.scrollTo(index)
@@ -293,6 +301,7 @@ def run_method(studio, name, verb, **fields):
 def studio(qtbot):
     """A new window. The test fails if a thread or a window outlives it."""
     QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
+    QApplication.setDoubleClickInterval(60)
     gc.disable()
     interval = sys.getswitchinterval()
     sys.setswitchinterval(0.0002)

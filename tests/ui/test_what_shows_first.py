@@ -18,6 +18,8 @@ def test_a_forecast_opens_on_its_predicted_readings(qtbot):
 
 def test_a_table_in_another_tab_does_not_squeeze_the_panels(studio):
     studio.open(BURGLARY)
+    studio.docks.bring_up("Variables")
+    studio.settle()
     width = studio.docks.variables.width()
     studio.open(pgm.SAMPLES / "recording.csv")
     studio.open(pgm.SAMPLES / "asia.json")

@@ -26,3 +26,15 @@ def test_the_context_menu_intervenes(studio):
     studio.click(studio.title_of("Alarm"), button=Qt.MouseButton.RightButton)
     assert studio.model.evidence == {"Alarm": pgm.Do("yes")}
     assert studio.bars("Burglary")["yes"] == pytest.approx(0.3)
+
+
+@pytest.mark.parametrize("width", [960, 683])
+def test_the_search_box_stays_in_a_narrow_window(studio, width):
+    studio.open(BURGLARY)
+    studio.window.resize(width, 540)
+    studio.activate()
+    studio.settle()
+    assert studio.window.width() == width
+    studio.keys("Ctrl+F")
+    finder = studio.window.finder
+    assert finder.hasFocus() and finder.visibleRegion().boundingRect().width() >= 100

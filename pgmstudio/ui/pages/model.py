@@ -17,6 +17,7 @@ from pgmstudio.ui import prompts
 from pgmstudio.ui.canvas.export import export_picture
 from pgmstudio.ui.canvas.view import Canvas
 from pgmstudio.ui.pages.base import Page
+from pgmstudio.ui.selection_watch import SelectionWatch
 from pgmstudio.ui.undecided import UndecidedBar
 from pgmstudio.ui.widgets import column
 
@@ -34,6 +35,7 @@ class ModelPage(Page):
         super().__init__()
         self.item = self.document = document
         self.canvas = Canvas(document)
+        self.watch = SelectionWatch(self.canvas)
         self.canvas.arc_drawn.connect(self.add_arc)
         self.canvas.edge_drawn.connect(self.add_edge)
         self.canvas.temporal_arc_drawn.connect(self.add_temporal_arc)

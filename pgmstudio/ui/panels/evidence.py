@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
@@ -20,6 +20,8 @@ from pgmstudio.ui.theme import icon
 from pgmstudio.ui.widgets import STRETCH, column, label, row, set_role, tool_button, tooltip
 
 _MAX_LISTED = 100
+#: The list grows with the findings up to this many, and then scrolls.
+_ROWS_IN_VIEW = 6
 _TEXT_COLUMN, _RETRACT_COLUMN = range(2)
 
 
@@ -34,7 +36,9 @@ class _Line(NamedTuple):
 class EvidencePanel(DocumentPanel):
     """Lists the findings, each with a button to retract it, under the choice of a saved case."""
 
-    preferred_size = QSize(260, 210)
+    preferred_size = QSize(250, 120)
+    #: The number of findings has changed.
+    counted = Signal(int)
 
     def __init__(self) -> None:
         super().__init__()
@@ -42,7 +46,6 @@ class EvidencePanel(DocumentPanel):
         self.findings = QTreeWidget(columnCount=2)
         self.findings.setHeaderHidden(True)
         self.findings.setRootIsDecorated(False)
-        self.findings.setMinimumHeight(40)
         self.findings.header().setStretchLastSection(False)
         self.findings.header().setSectionResizeMode(_TEXT_COLUMN, QHeaderView.ResizeMode.Stretch)
         self.findings.header().setMinimumSectionSize(10)
@@ -52,10 +55,10 @@ class EvidencePanel(DocumentPanel):
         delete = QShortcut(QKeySequence.StandardKey.Delete, self.findings)
         delete.setContext(Qt.ShortcutContext.WidgetShortcut)
         delete.activated.connect(lambda: self._retract(self.findings.currentItem()))
-        self._placeholder = label(
-            "Nothing is observed.\nClick a state on the canvas.", "muted", wrap=True
-        )
-        self._placeholder.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._placeholder = label("Click a state to observe it.", "muted")
+        self._placeholder.setContentsMargins(7, 2, 7, 0)
+        self._placeholder.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self._count = 0
         self._unlisted = label(role="muted")
         self._unlisted.setContentsMargins(7, 2, 7, 0)
         self.probability = label(wrap=True)
@@ -129,8 +132,13 @@ class EvidencePanel(DocumentPanel):
                 item.setToolTip(_RETRACT_COLUMN, "Retract")
                 if line.in_conflict:
                     item.setIcon(_TEXT_COLUMN, icon("alert-circle", "error"))
+            rows = min(len(lines), _ROWS_IN_VIEW)
+            self.findings.setMinimumHeight(rows * self.findings.sizeHintForRow(0) + 2)
         self.findings.setVisible(bool(lines))
         self._placeholder.setVisible(not lines)
+        if len(evidence) != self._count:
+            self._count = len(evidence)
+            self.counted.emit(self._count)
 
     def _show_message(self, text: str, role: str) -> None:
         self.probability.setText(text)

@@ -24,7 +24,7 @@ def click_arc(studio, parent, child):
 
 
 def is_in_front(panel):
-    return panel.isVisible() and panel.parentWidget().x() >= 0
+    return panel.isVisible()
 
 
 def test_a_click_offers_the_table_and_then_shows_its_data(reopened):
@@ -44,11 +44,11 @@ def test_a_click_offers_the_table_and_then_shows_its_data(reopened):
     assert reopened.window.page.table.header == ["dose", "Trend of level"]
 
 
-def test_the_arc_can_still_be_deleted_and_the_former_panel_returns(reopened):
+def test_the_arc_can_still_be_deleted_and_its_panel_goes(reopened):
     click_arc(reopened, "sex", "ill")
     reopened.keys("Delete")
     assert ("sex", "ill") not in reopened.model.arcs
-    assert is_in_front(reopened.docks.table)
+    assert not is_in_front(reopened.docks.arcs)
 
 
 def test_the_list_of_arcs_selects_one(reopened):
@@ -66,14 +66,3 @@ def test_the_canvas_draws_strength_and_sign_and_explains_them(reopened):
     assert (links["dose", "level"].sign, links["dose", "ill"].sign) == ("+", "-")
     assert scene.drawing.legend[-1][0] == "Without any arc: coin"
     assert "a negative sign, given sex" in reopened.canvas.tip(Hit(arc=("dose", "ill")))
-
-
-def test_the_panel_appears_in_an_arrangement_that_was_saved_without_it(reopened):
-    dock = reopened.docks.arcs.parentWidget()
-    dock.setObjectName("Unknown")
-    arrangement = reopened.docks.arrangement
-    dock.setObjectName("Arcs")
-    dock.hide()
-    reopened.docks.arrange(arrangement)
-    assert is_in_front(click_arc(reopened, "sex", "ill"))
-    assert not is_in_front(reopened.docks.table)

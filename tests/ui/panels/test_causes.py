@@ -111,6 +111,7 @@ def test_each_tab_has_its_own_answer(studio):
     ask(studio, "Z>X Z>Y X>Y")
     first = studio.document
     studio.open(pgm.SAMPLES / "four_cycle.json")
+    studio.docks.bring_up("Causes")
     assert "undirected edge" in answered(studio).message.text() and not first.spotlight.causal
     studio.window.workspace.present(first)
     assert answered(studio).found.sets == (("Z",),) and first.spotlight.causal
