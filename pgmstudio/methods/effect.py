@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Annotated, Any
 
+import numpy as np
+
 from pgmstudio.engine.analysis.imaps import IMapCheck
 from pgmstudio.engine.causal.effect import Effect, effect_from_model, effect_from_table
 from pgmstudio.engine.causal.estimation.design import Setting
@@ -85,7 +87,11 @@ def _contrast(
         return None
     if contrast is None and options.setting and options.against:
         return options.setting, options.against
-    if isinstance(contrast, tuple | list) and len(contrast) == 2:
+    if (
+        isinstance(contrast, tuple | list)
+        and len(contrast) == 2
+        and all(map(np.isscalar, contrast))
+    ):
         return contrast[0], contrast[1]
     raise StudioError("A contrast is two settings of the treatment. Give both, or neither.")
 

@@ -1,6 +1,6 @@
 """One effect, from a table or from the model, by the means that the graph allows."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
@@ -175,6 +175,7 @@ def effect_from_table(
     if fixed:
         constants = listing(sorted(fixed))
         notes.append(f"All rows have the same {constants}, so the effect is for such cases.")
+    notes += _unused_choices(question, [design for design in estimates if design], fixed)
     if model.evidence:
         notes.append("The findings are not used with a table. For some of its rows, use subgroups.")
     if options.by and options.by not in model.nodes:
@@ -184,7 +185,19 @@ def effect_from_table(
     except StudioError as error:
         check = None
         notes.append(f"The graph was not tested against the table. {error}")
-    return Effect(identification, tuple(alternatives), check, tuple(notes))
+    return Effect(identification, tuple(alternatives), check, tuple(dict.fromkeys(notes)))
+
+
+def _unused_choices(
+    question: Question, designs: Sequence[Design | Formula], fixed: Set[str]
+) -> Iterator[str]:
+    """Yield a note on the user's own set or instrument, if the method had no use for it."""
+    for design in designs:
+        used = {*fixed, *design.adjusted} if isinstance(design, Design) else fixed
+        if unused := [name for name in question.adjusted if name not in used]:
+            yield f"Did not adjust for {listing(unused)}, since this method chooses its own set."
+        if question.instrument and not getattr(design, "instruments", ()):
+            yield f"Did not use {question.instrument}, since the method is not instrument."
 
 
 def _learned_notes(model: Network) -> list[str]:

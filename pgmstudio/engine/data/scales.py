@@ -136,6 +136,11 @@ def in_scale_order(labels: Sequence[str]) -> tuple[str, ...]:
     return scale.steps + scale.others if scale else tuple(in_natural_order(labels))
 
 
+def is_off_scale(label: str) -> bool:
+    """Return whether a label stands in place of an answer, as ``unknown`` and ``refused`` do."""
+    return bool(_OFF_SCALE.fullmatch(_plain(label)))
+
+
 def is_rating(numbers: Iterable[float]) -> bool:
     """Return whether the numbers are a short run of whole ones, of which few are skipped."""
     values = sorted(set(numbers))
@@ -149,7 +154,7 @@ def is_rating(numbers: Iterable[float]) -> bool:
 # The columns of a wide table mostly have the same labels.
 @lru_cache(maxsize=256)
 def _find_scale(labels: tuple[str, ...]) -> Scale | None:
-    others = tuple(label for label in labels if _OFF_SCALE.fullmatch(_plain(label)))
+    others = tuple(label for label in labels if is_off_scale(label))
     steps = [label for label in labels if label not in others]
     if len(steps) < _FEWEST_STEPS:
         return None

@@ -107,3 +107,43 @@ def test_many_doubtful_arcs_give_a_short_range_that_holds_the_truth(seed):
     found = effect(with_undecided(model, arcs), treatment, outcome)
     assert len(found.alternatives) <= 16
     assert min(abs(other.estimate - truth) for other in found.alternatives) < 1e-9
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [("0", "1", "unknown"), ("0", "1", "lost"), ("a", "b", "refused"), ("sham", "real", "Unknown")],
+)
+def test_a_stray_label_is_not_what_is_compared(columns, labels):
+    codes = np.where(np.arange(ROWS) % 40, columns["T"], 2)
+    table = table_of(**columns | {"T": np.array(labels)[codes]})
+    found = effect(pgm.BayesianNetwork(TRIANGLE), "T", "Y", table)
+    assert found.details.contrast == (labels[1], labels[0]) and holds(found, 1)
+    assert effect(pgm.BayesianNetwork([("Z", "T")]), "Z", "T", table).details.state == labels[1]
+
+
+def test_a_word_among_an_outcomes_numbers_is_not_taken_for_the_outcome(columns):
+    scores = np.round(columns["Y"]).astype(int).astype(str)
+    table = table_of(**columns | {"Y": np.where(np.arange(ROWS) % 40, scores, "refused")})
+    graph = pgm.BayesianNetwork(TRIANGLE)
+    with pytest.raises(pgm.StudioError, match='holds numbers but also "refused"'):
+        effect(graph, "T", "Y", table)
+    assert holds(effect(graph, "T", "Y", table, state="refused"), 0)
+
+
+def test_a_confounder_that_looks_like_row_numbers_names_the_remedy(columns):
+    table = table_of(**columns | {"Z": columns["Z"].argsort().argsort()})
+    graph = pgm.BayesianNetwork(TRIANGLE)
+    with pytest.raises(pgm.StudioError, match="role numeric"):
+        effect(graph, "T", "Y", table)
+    assert holds(effect(graph, "T", "Y", table.with_role("Z", "numeric")), 1)
+
+
+def test_a_choice_that_the_method_cannot_use_is_named(columns):
+    graph = pgm.BayesianNetwork([("Z", "T"), ("T", "Y"), ("P", "Y")])
+    table = table_of(**columns)
+    with pytest.warns(pgm.StudioWarning, match="Did not adjust for P"):
+        effect(graph, "T", "Y", table, method="instrument", adjust="P")
+    with pytest.warns(pgm.StudioWarning, match="Did not use Z"):
+        effect(graph, "T", "Y", table, instrument="Z")
+    with pytest.raises(pgm.StudioError, match="two settings"):
+        effect(graph, "T", "Y", table, contrast=(1, None))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pgmstudio.engine.core.errors import unknown_name
 from pgmstudio.engine.core.formatting import natural_key
 from pgmstudio.engine.core.numbers import parse_number
+from pgmstudio.engine.data.scales import is_off_scale
 from pgmstudio.engine.learning.structure.arc_effects import rising_states
 from pgmstudio.engine.model.variable import Variable
 
@@ -13,7 +14,10 @@ from pgmstudio.engine.model.variable import Variable
 Setting = str | float
 
 #: Labels that are the reference, wherever the alphabet puts them.
-_REFERENCES = ("control", "placebo", "untreated", "unexposed", "baseline", "none", "no", "false")
+_REFERENCES = (
+    *("control", "placebo", "sham", "untreated", "unexposed", "baseline", "none", "no", "false"),
+    *("standard", "standard care", "usual care"),
+)
 _TRUTHS = ({"1", "true", "yes"}, {"0", "false", "no"})
 
 
@@ -40,6 +44,14 @@ def rising_labels(labels: Sequence[str]) -> list[str]:
     natural = sorted(labels, key=natural_key)
     if len(natural) < 2:
         return natural
+    # A label such as "unknown", or a word among numbers, is neither the reference nor the highest.
+    answers = [label for label in natural if not is_off_scale(label)]
+    numbers = [label for label in answers if parse_number(label) is not None]
+    if len(numbers) > len(answers) / 2 and not set(map(str.casefold, answers)) & set(_REFERENCES):
+        answers = [label for label in answers if any(map(str.isdigit, label))]
+    if 1 < len(answers) < len(natural):
+        reference, *higher = rising_labels(answers)
+        return [reference, *(label for label in natural if label not in answers), *higher]
     scale = [natural[position] for position in rising_states(Variable("labels", tuple(natural)))]
     if len(scale) > 2:
         return [scale[0], *(label for label in natural if label not in scale), *scale[1:]]

@@ -177,7 +177,11 @@ def variable_column(table: Table, name: str) -> Column:
     column = table.column(name)
     if not column.is_discrete and column.kind != "numeric":
         reason = column.reason or f"has the role {column.kind}"
-        raise StudioError(f"{name} {reason}. An estimate needs it as labels or as numbers.")
+        text = f"{name} {reason}. An estimate needs it as labels or as numbers."
+        if column.kind in ("identifier", "time"):
+            role = "numeric" if column.all_numbers else "categorical"
+            text += f" If it is such, give it the role {role}."
+        raise StudioError(text)
     if np.nanmax(np.abs(column.spelled_numbers), initial=0) > _LARGEST:
         raise StudioError(f"{name} has numbers beyond {_LARGEST:g}, too large for an estimate.")
     return column
@@ -220,6 +224,13 @@ def outcome_of(column: Column, state: str, rows: Ints) -> tuple[Floats, str]:
         if setting_number(state) not in column.numbers[rows]:
             raise StudioError(f"{column.name} holds numbers, and is never {quoted(str(state))}.")
         return 1.0 * (column.numbers[rows] == setting_number(state)), state
+    words = [label for label in column.states if not any(map(str.isdigit, label))]
+    numerals = [label for label in column.states if setting_number(label) is not None]
+    if not state and words and len(numerals) > max(2, len(words)):
+        raise StudioError(
+            f"{column.name} holds numbers but also {listing(map(quoted, words))}. List that as "
+            "missing to get the effect on the mean, or name the state whose chance is the outcome."
+        )
     state = find_label(column.name, column.states, state) if state else default_state(column.states)
     return 1.0 * (column.codes[rows] == column.states.index(state)), state
 
