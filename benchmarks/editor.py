@@ -206,4 +206,59 @@ def long_table():
     print_table("A table of 100,000 rows", ["Measure", "Value"], rows)
 
 
-PARTS = (launch, munin, long_table)
+def measure_large_edits():
+    """Return the rows of :func:`large_edits`."""
+    import numpy as np
+
+    import pgmstudio as pgm
+    from pgmstudio.controller.document import Document
+    from pgmstudio.engine.model.bare_graph import blank_nodes
+
+    bench = Bench()
+    window = bench.window
+    rows = []
+
+    def measure(title, command):
+        def act():
+            window.commands[command].trigger()
+            bench.settle()
+
+        started = time.perf_counter()
+        stall = bench.longest_stall(act)
+        rows.append((title, time.perf_counter() - started, stall))
+
+    def show(model, path=None):
+        window.workspace.present(Document(model, "large", path))
+        bench.settle()
+
+    names = [f"x{i}" for i in range(10_000)]
+    parents = {name: names[max(i - 2, 0) : i] for i, name in enumerate(names)}
+    chain = pgm.BayesianNetwork.of(blank_nodes(parents))
+    show(
+        pgm.edits.move(chain, {n: (200 * (i % 100), 120 * (i // 100)) for i, n in enumerate(names)})
+    )
+    measure("Select 10,000 nodes", "select_all")
+    measure("Copy them", "copy")
+    show(pgm.BayesianNetwork())
+    measure("Paste them", "paste")
+
+    wide = pgm.edits.add_variable(pgm.BayesianNetwork(), "Y", position=(0, 0))
+    for i, name in enumerate(names[:20]):
+        wide = pgm.edits.add_variable(wide, name, position=(200 * i, -300))
+        wide = pgm.edits.add_arc(wide, name, "Y")
+    wide = pgm.edits.set_table(wide, "Y", np.random.default_rng(0).dirichlet([1, 1], 2**20))
+    SCRATCH.mkdir(exist_ok=True)
+    show(wide, SCRATCH / f"wide-{time.time_ns()}.json")
+    measure("Save a node with 20 parents", "save")
+    window.document.path.unlink()
+    bench.finish()
+    return rows
+
+
+def large_edits():
+    """Time the clipboard and saving on large models, with the longest wait between repaints."""
+    rows = in_new_application(measure_large_edits)
+    print_table("Large edits", ["Action", "Seconds", "Longest stall, ms"], rows)
+
+
+PARTS = (launch, munin, long_table, large_edits)

@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Callable
 from functools import partial
+from operator import call
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from pgmstudio.engine.model.base import Model
 
 #: A file's time of change and size; ``None`` if it is not there.
 Stamp = tuple[int, ...] | None
+#: Calls a function and waits for it, perhaps in another thread.
+Runner = Callable[[Callable[[], None]], None]
 
 
 def stamp_of(path: Path | None) -> Stamp:
@@ -78,6 +81,7 @@ class Editable(QObject):
         self.on_disk = model if saved else None
         #: The encoding that the user chose for the file; by default it is detected.
         self.encoding = ""
+        self.is_saving = False
         #: Names its autosave.
         self.key = uuid.uuid4().hex
         self.history = QUndoStack(self)
@@ -99,16 +103,25 @@ class Editable(QObject):
         """Make ``model`` the present one as one undo step, unless nothing differs."""
         raise NotImplementedError
 
-    def save(self, path: Path) -> None:
-        """Write the model to a file, which becomes its own."""
-        formats.save_model(self.model, path)
+    def save(self, path: Path, run: Runner = call) -> None:
+        """Write the model to a file, which becomes its own. ``run`` calls what does the writing."""
+        model = self.model
+        self.is_saving = True
+        try:
+            run(partial(formats.save_model, model, path))
+        finally:
+            self.is_saving = False
         self.path = path.resolve()
         self.name = path.name
         self.stamp = stamp_of(self.path)
         self.source = self.path
-        self.on_disk = self.model
+        self.on_disk = model
         self.encoding = ""
-        self.history.setClean()
+        # A job may have changed the model while it was being written.
+        if self.model is model:
+            self.history.setClean()
+        else:
+            self.history.resetClean()
         self.retitled.emit()
 
     def close(self) -> None:

@@ -30,7 +30,10 @@ class FileWatch(QObject):
 
     def check(self) -> None:
         """Emit ``changed`` once for each change."""
-        stamps = {item: stamp_of(item.path) for item in self._items() if isinstance(item, Watched)}
+        items = [item for item in self._items() if isinstance(item, Watched)]
+        if any(isinstance(item, Editable) and item.is_saving for item in items):
+            return
+        stamps = {item: stamp_of(item.path) for item in items}
         earlier = self._reported
         self._reported = {item: stamp for item, stamp in stamps.items() if stamp != item.stamp}
         for item, stamp in stamps.items():

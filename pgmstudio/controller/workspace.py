@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from operator import call
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from pgmstudio.controller import tables
 from pgmstudio.controller.auto_layout import with_layout
 from pgmstudio.controller.copy_as_command import Repeat, repeat_method
 from pgmstudio.controller.document import Document, document_for
-from pgmstudio.controller.editable import Editable, Stamp, stamp_of
+from pgmstudio.controller.editable import Editable, Runner, Stamp, stamp_of
 from pgmstudio.controller.file_watch import FileWatch, Watched
 from pgmstudio.controller.jobs import Job, JobQueue
 from pgmstudio.controller.method_runner import Inputs, MethodRun, OpenResult, laid_out
@@ -229,9 +230,9 @@ class Workspace(QObject):
         if isinstance(error, UnreadTableError):
             self._opened(error.path, error.reading.stamp, error.reading)
 
-    def save(self, document: Editable, path: Path) -> None:
+    def save(self, document: Editable, path: Path, run: Runner = call) -> None:
         """Save a model, and list its file among the recent ones."""
-        document.save(path)
+        document.save(path, run)
         self.recovery.save()
         self.preferences.remember_file(path)
 

@@ -1,7 +1,8 @@
 """Saving a model, and the questions that are asked before work could be lost."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from pgmstudio.controller.editable import Editable
@@ -16,6 +17,7 @@ from pgmstudio.engine.model.base import Model
 from pgmstudio.engine.model.network import is_network
 from pgmstudio.methods.outputs import lost_besides_models, model_file
 from pgmstudio.ui import prompts
+from pgmstudio.ui.waiting import wait_for
 from pgmstudio.ui.workbench import Workbench
 
 
@@ -56,7 +58,7 @@ def destination(
         return None
     if is_in_use(path):
         raise StudioError(f"{path.name} is open here, so it is not replaced. Choose another name.")
-    check_output(path, kind)
+    wait_for(partial(check_output, path, kind))
     return path
 
 
@@ -66,7 +68,7 @@ def save(window: Workbench, document: Editable, choose_name: bool = False) -> bo
         path = _agree_on_path(window, document, None if choose_name else document.path)
         if path is None:
             return False
-        window.workspace.save(document, path)
+        window.workspace.save(document, path, wait_for)
     except StudioError as error:
         window.page.say(f"Not saved. {error}", "error")
         return False
@@ -123,8 +125,11 @@ def _formats_for(model: Model) -> dict[str, str]:
 
 def _describe_losses(model: Model, path: Path) -> str:
     """Say what of the model the file cannot hold, and what of the old file would be removed."""
-    losses = [] if extension(path) == ".json" else formats.prepare(model, path).losses
-    removed = [part for part in formats.lost_by_overwriting(path) if part not in losses]
+    losses: Sequence[str] = ()
+    if extension(path) != ".json":
+        losses = wait_for(partial(formats.prepare, model, path)).losses
+    overwritten = wait_for(partial(formats.lost_by_overwriting, path))
+    removed = [part for part in overwritten if part not in losses]
     sentences = []
     if losses:
         sentences.append(f"{path.name} cannot hold {listing(losses, 20)}.")

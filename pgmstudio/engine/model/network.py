@@ -269,7 +269,7 @@ class Network(Model):
     def is_temporal(self) -> bool:
         return bool(self.transitions)
 
-    @property
+    @cached_property
     def problems(self) -> list[Problem]:
         """One problem for each CPD, potential or transition that cannot be used."""
         problems = step_problems(self.reachability, self.potentials.values())

@@ -26,7 +26,7 @@ from pgmstudio.ui.canvas.keyboard import handle_key
 from pgmstudio.ui.canvas.nodes import row_at
 from pgmstudio.ui.canvas.overlays import paint_caption, paint_grid, paint_invitation, paint_legend
 from pgmstudio.ui.canvas.painting import Emphasis, paint_scene
-from pgmstudio.ui.canvas.scene import Hit
+from pgmstudio.ui.canvas.scene import Hit, Scene
 from pgmstudio.ui.canvas.scene_factory import scene_of
 from pgmstudio.ui.canvas.status import Status
 from pgmstudio.ui.canvas.surface import Surface
@@ -75,6 +75,8 @@ class Canvas(Surface):
         #: Whether each prior is outlined behind its posterior.
         self.ghosts = False
         self.typing = TypingBox(self, self)
+        #: A scene that a worker has made for the edit that is about to be applied.
+        self.next_scene: Scene | None = None
         self._gesture: gestures.Gesture | None = None
         self._hover = Hit()
         self._hovered_row = -1
@@ -158,7 +160,7 @@ class Canvas(Surface):
         self.clear_refusal()
         if not self.scene.shows(self.document.model):
             before = self.scene
-            self.scene = scene_of(self.document.model)
+            self.scene = self._scene_of(self.document.model)
             if type(before) is type(self.scene):
                 self.content_changed()
             else:
@@ -173,6 +175,13 @@ class Canvas(Surface):
             self.status = Status.of(self.document)
             return
         self._status_changed()
+
+    def _scene_of(self, model: Network) -> Scene:
+        prepared = self.next_scene
+        self.next_scene = None
+        if prepared and prepared.shows(model) and model.diagram.view == "graph":
+            return prepared
+        return scene_of(model)
 
     def _will_light_paths(self, before: Network) -> bool:
         """Return whether paths are lit, which the edit that followed ``before`` may change."""

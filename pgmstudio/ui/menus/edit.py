@@ -1,9 +1,10 @@
 """The Edit menu."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import cast
 
-from PySide6.QtCore import QMimeData, QPointF
+from PySide6.QtCore import QMimeData, QPointF, QRectF
 from PySide6.QtGui import QGuiApplication
 
 from pgmstudio.controller import clipboard, selection_edits
@@ -12,10 +13,13 @@ from pgmstudio.controller.document import Selection
 from pgmstudio.controller.workspace import Item
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.formatting import counted
+from pgmstudio.engine.model.network import Network
+from pgmstudio.methods.summaries import model_size
 from pgmstudio.ui.canvas.keyboard import select_next_arc
 from pgmstudio.ui.canvas.scene import Scene
 from pgmstudio.ui.commands import Command, Menu, has_model, has_nodes, has_selection
 from pgmstudio.ui.editors.equation_text import EquationText
+from pgmstudio.ui.waiting import wait_for
 from pgmstudio.ui.workbench import Workbench
 
 
@@ -38,11 +42,13 @@ def _delete(window: Workbench) -> None:
         window.page.say(text, fleeting=True)
 
 
+def _copied(window: Workbench) -> bytes:
+    return wait_for(partial(clipboard.copied, window.document.model, window.document.selection))
+
+
 def _copy(window: Workbench) -> None:
     content = QMimeData()
-    content.setData(
-        clipboard.MIME_TYPE, clipboard.copied(window.document.model, window.document.selection)
-    )
+    content.setData(clipboard.MIME_TYPE, _copied(window))
     QGuiApplication.clipboard().setMimeData(content)
 
 
@@ -55,13 +61,27 @@ def _insert(window: Workbench, title: str, content: bytes, at: QPointF | None = 
     """Insert copied nodes at a point, or beside their originals, but always in view."""
     canvas = window.canvas
     document = window.document
-    model, selection = clipboard.pasted(
-        document.model, content, None if at is None else (at.x(), at.y())
-    )
-    if not canvas.visible_area().intersects(Scene(model).extent(selection)):
-        at = canvas.visible_area().center()
-        model, selection = clipboard.pasted(document.model, content, (at.x(), at.y()))
-    document.apply(title, model, selection)
+    before = document.model
+    scene, selection = wait_for(partial(_with_pasted, before, content, at, canvas.visible_area()))
+    if document.model is not before:
+        raise StudioError("A job changed the network meanwhile. Paste again.")
+    canvas.next_scene = scene
+    document.apply(title, scene.model, selection)
+
+
+def _with_pasted(
+    model: Network, content: bytes, at: QPointF | None, in_view: QRectF
+) -> tuple[Scene, Selection]:
+    """Return the scene of the model with the copies, and their selection. This runs in a worker."""
+    for place in (at, in_view.center()):
+        point = None if place is None else (place.x(), place.y())
+        grown, selection = clipboard.pasted(model, content, point)
+        scene = Scene(grown)
+        if in_view.intersects(scene.extent(selection)):
+            break
+    # The model and the scene keep these, which would take the window long to work out.
+    _ = grown.problems, model_size(grown), scene.bounds
+    return scene, selection
 
 
 def _paste(window: Workbench) -> None:
@@ -82,7 +102,7 @@ def _paste(window: Workbench) -> None:
 
 
 def _duplicate(window: Workbench) -> None:
-    _insert(window, "Duplicate", clipboard.copied(window.document.model, window.document.selection))
+    _insert(window, "Duplicate", _copied(window))
 
 
 def _or_in_table(

@@ -254,10 +254,11 @@ class PosteriorsPanel(DocumentPanel):
         reading = self.tail.reading
         selected = self.document.selection.nodes if self.document else ()
         watched = self.document.model.watched if self.document else ()
+        listed = set(names)
         figures = {
             name: reading.labels(name)
             for name in (*selected, *watched)
-            if name in names and name in nodes and is_numeric(nodes[name])
+            if name in listed and name in nodes and is_numeric(nodes[name])
         }
         self.cells.nodes = nodes
         self.cells.reading = reading

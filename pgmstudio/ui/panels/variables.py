@@ -1,6 +1,7 @@
 """The list of variables, with a filter."""
 
 from collections.abc import Mapping
+from itertools import groupby
 
 from PySide6.QtCore import QItemSelection, QItemSelectionModel, QSize, QStringListModel, Qt, Signal
 from PySide6.QtWidgets import QLineEdit, QListView
@@ -66,10 +67,13 @@ class VariablesPanel(DocumentPanel):
 
     def _select(self, names: set[str]) -> None:
         selection = QItemSelection()
-        for position, name in enumerate(self._names):
-            if name in names:
-                index = self._model.index(position)
-                selection.select(index, index)
+        position = 0
+        # Qt takes long over thousands of ranges, so neighbours share one.
+        for is_selected, run in groupby(self._names, names.__contains__):
+            end = position + len(list(run))
+            if is_selected:
+                selection.select(self._model.index(position), self._model.index(end - 1))
+            position = end
         flag = QItemSelectionModel.SelectionFlag.ClearAndSelect
         self.list.selectionModel().select(selection, flag)
         if len(names) == 1:

@@ -11,6 +11,7 @@ from pgmstudio.engine.core.arrays import Floats
 from pgmstudio.engine.core.errors import StudioError, TooLargeError, unknown_name
 from pgmstudio.engine.core.formatting import counted, listing
 from pgmstudio.engine.formats.limits import EntryBudget
+from pgmstudio.engine.formats.native.text import encode_rows
 from pgmstudio.engine.model.cpds import (
     CPD,
     Decision,
@@ -146,9 +147,9 @@ def store_cpd(cpd: CPD, variable: Variable, parents: Sequence[Variable]) -> Stor
         case Utility():
             return _Utility(cpd.utilities.ravel().tolist())
         case GaussianCPD():
-            return _Gaussian(cpd.rows.tolist())
+            return _Gaussian(encode_rows(cpd.rows))
         case PotentialTable():
-            return _Potential(cpd.rows.tolist())
+            return _Potential(encode_rows(cpd.rows))
         case DeterministicCPD():
             labels = {UNSET: None, **dict(enumerate(variable.states))}
             return _Deterministic([labels[outcome] for outcome in cpd.outcomes.ravel().tolist()])
@@ -169,7 +170,7 @@ def store_cpd(cpd: CPD, variable: Variable, parents: Sequence[Variable]) -> Stor
         case TreeCPD():
             return _Tree(_store_tree(cpd.root, parents))
         case DiscreteCPD():
-            return _Table(cpd.table().reshape(-1, len(variable.states)).tolist())
+            return _Table(encode_rows(cpd.table().reshape(-1, len(variable.states))))
     raise StudioError(
         f"A JSON file cannot hold the CPD of {variable.name} ({cpd.title}), which has no table and "
         "is not Gaussian."
@@ -375,7 +376,7 @@ class StoredPotential(Struct, forbid_unknown_fields=True, omit_defaults=True, kw
 
 def store_potential(potential: Potential) -> StoredPotential:
     """Return a potential's stored form, whose rows run over its last variable."""
-    rows = potential.table.rows.tolist()
+    rows = encode_rows(potential.table.rows)
     return StoredPotential(variables=potential.variables, given=potential.given, rows=rows)
 
 
@@ -399,7 +400,7 @@ class StoredTransition(Struct, forbid_unknown_fields=True):
 
 def store_transition(transition: Transition) -> StoredTransition:
     """Return a transition's stored form, in which the last temporal parent changes fastest."""
-    return StoredTransition(transition.previous, transition.table.rows.tolist())
+    return StoredTransition(transition.previous, encode_rows(transition.table.rows))
 
 
 def restore_transition(

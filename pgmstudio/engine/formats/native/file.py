@@ -61,7 +61,8 @@ def write_json(model: Model) -> bytes:
     """Encode a model of any kind, draft or finished."""
     stored = _storage_module(model.kind).store(model)
     stored.origin = model.origin
-    return format_json({"format": FORMAT, "version": VERSION} | msgspec.to_builtins(stored))
+    keys = msgspec.to_builtins(stored, builtin_types=[bytearray])
+    return format_json({"format": FORMAT, "version": VERSION} | keys)
 
 
 def read_json(raw: bytes) -> OpenedModel:

@@ -3,9 +3,13 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import msgspec
 
+from pgmstudio.engine.core.arrays import Floats
+
+_NUMBERS_AT_ONCE = 20_000
 _DECODER = json.JSONDecoder()
 _SEPARATORS = re.compile(r"[\s,:]*")
 _PATH_STEP = re.compile(r"\.(\w+)|\[(\d+)\]")
@@ -28,11 +32,11 @@ def _chunks(value: object, newline: bytes) -> Iterator[bytes]:
             yield opening + inner_newline + msgspec.json.encode(key) + b": "
             yield from _chunks(item, inner_newline)
         yield newline + b"}"
-    elif _is_table(value):
-        # In bulk: a loop over rows would compete with painting while the window autosaves.
-        rows = msgspec.json.encode(value)[1:-1].replace(b",", b", ")
-        rows = rows.replace(b"], [", b"]," + inner_newline + b"[")
-        yield b"[" + inner_newline + rows + newline + b"]"
+    elif isinstance(value, list) and value and isinstance(value[0], bytearray):
+        for position, rows in enumerate(value):
+            opening = b"," if position else b"["
+            yield opening + inner_newline + rows.replace(b"\n", inner_newline)
+        yield newline + b"]"
     elif isinstance(value, list | tuple) and value and isinstance(value[0], dict | list | tuple):
         for position, item in enumerate(value):
             opening = b"," if position else b"["
@@ -43,11 +47,18 @@ def _chunks(value: object, newline: bytes) -> Iterator[bytes]:
         yield msgspec.json.format(msgspec.json.encode(value), indent=0)
 
 
-def _is_table(value: object) -> bool:
-    if not isinstance(value, list) or not value:
-        return False
-    first_row = value[0]
-    return isinstance(first_row, list) and bool(first_row) and isinstance(first_row[0], float)
+def encode_rows(rows: Floats) -> Any:
+    """Return a table as pieces of JSON, which :func:`format_json` writes as one list of rows.
+
+    Each piece takes a few milliseconds, so the window can paint while a large table is saved. The
+    pieces are of type ``bytearray``, which nothing else in a stored model is.
+    """
+    pieces = []
+    step = max(1, _NUMBERS_AT_ONCE // rows.shape[1])
+    for start in range(0, len(rows), step):
+        text = msgspec.json.encode(rows[start : start + step].tolist())[1:-1]
+        pieces.append(bytearray(text.replace(b",", b", ").replace(b"], [", b"],\n[")))
+    return pieces
 
 
 def parse_path(path: str) -> JsonPath:
