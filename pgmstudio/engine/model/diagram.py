@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 from pgmstudio.engine.core.formatting import listing
+from pgmstudio.engine.model.groups import Groups
 
 Point = tuple[float, float]
 #: Nodes and links; variables and factors; or the grid's variables as pixels.
@@ -108,6 +109,7 @@ class Diagram:
     hidden: frozenset[str] = frozenset()
     #: The variable at each pixel of a picture, row by row; "" where there is none.
     pixels: tuple[tuple[str, ...], ...] = ()
+    groups: Groups = field(default_factory=Groups)
 
     def __post_init__(self) -> None:
         kept = {name: look for name, look in self.looks.items() if look != PLAIN}

@@ -36,6 +36,7 @@ from pgmstudio.engine.model.edits.causality import set_causality
 from pgmstudio.engine.model.edits.diagram import COLOUR_PATTERN
 from pgmstudio.engine.model.evidence import Between, Do, Evidence, Finding, Likelihood, Not
 from pgmstudio.engine.model.graph import CycleError
+from pgmstudio.engine.model.groups import Group
 from pgmstudio.engine.model.interval_summary import IntervalSummary
 from pgmstudio.engine.model.network import KINDS, Network
 from pgmstudio.engine.model.node import Node
@@ -101,6 +102,14 @@ class _Note(StrictStruct):
     position: Point
 
 
+class _Group(StrictStruct):
+    members: tuple[str, ...] = ()
+    parent: str = ""
+    folded: bool = False
+    colour: Annotated[str, Meta(pattern=COLOUR_PATTERN)] = ""
+    description: str = ""
+
+
 class _Arc(StrictStruct):
     parent: str
     child: str
@@ -145,6 +154,7 @@ class Stored(StoredModel, kw_only=True):
     causal_roles: dict[str, CausalRole] = {}
     hidden_causes: tuple[Pair, ...] = ()
     marks: list[_Marks] = []
+    groups: dict[str, _Group] = {}
     notes: list[_Note] = []
     ground: bool = False
     evidence: _Evidence = {}
@@ -172,6 +182,7 @@ def store(model: Network) -> Stored:
         causal_roles=dict(model.causality.roles),
         hidden_causes=model.causality.hidden_causes,
         marks=[_Marks(*pair, *astuple(ends)) for pair, ends in model.causality.marks.items()],
+        groups={name: _Group(*astuple(group)) for name, group in diagram.groups.items()},
         notes=[_Note(note.text, note.position) for note in diagram.notes],
         ground=model.is_ground,
         evidence=_store_evidence(model.evidence),
@@ -378,6 +389,9 @@ def _with_diagram(model: Network, stored: Stored, errors_at: ErrorsAt) -> Networ
         with errors_at("learned_arcs"):
             raise StudioError('"learned_arcs" must list every arc of the network, or be left out.')
     model = replace(model, diagram=Diagram(looks, notes, marks))
+    groups = {name: Group(*msgspec.structs.astuple(group)) for name, group in stored.groups.items()}
+    with errors_at("groups"):
+        model = edits.set_groups(model, groups)
     with errors_at("pixels"):
         model = edits.set_pixels(model, stored.pixels)
         model = edits.set_view(model, stored.view)

@@ -34,6 +34,16 @@ from pgmstudio.engine.model.edits.evidence import (
     set_target,
     set_watched,
 )
+from pgmstudio.engine.model.edits.groups import (
+    add_group,
+    move_to_group,
+    rename_group,
+    set_folded,
+    set_group_colour,
+    set_group_description,
+    set_groups,
+    ungroup,
+)
 from pgmstudio.engine.model.edits.interpolation import interpolate_table
 from pgmstudio.engine.model.edits.intervals import set_bounds
 from pgmstudio.engine.model.edits.reversal import reverse_arc
@@ -91,6 +101,7 @@ __all__ = [
     "add_arc",
     "add_decision",
     "add_edge",
+    "add_group",
     "add_hidden_cause",
     "add_potential",
     "add_temporal_arc",
@@ -110,6 +121,7 @@ __all__ = [
     "mark_test",
     "merge_leaves",
     "move",
+    "move_to_group",
     "remove_arc",
     "remove_constant",
     "remove_edge",
@@ -118,6 +130,7 @@ __all__ = [
     "remove_temporal_arc",
     "remove_variables",
     "rename_constant",
+    "rename_group",
     "rename_variable",
     "reorder_parents",
     "reverse_arc",
@@ -134,6 +147,10 @@ __all__ = [
     "set_equation",
     "set_evidence",
     "set_finding",
+    "set_folded",
+    "set_group_colour",
+    "set_group_description",
+    "set_groups",
     "set_hidden",
     "set_node_kind",
     "set_notes",
@@ -152,4 +169,5 @@ __all__ = [
     "set_values",
     "set_view",
     "set_watched",
+    "ungroup",
 ]

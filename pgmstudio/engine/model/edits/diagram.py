@@ -26,6 +26,13 @@ def checked_point(point: Point) -> Point:
     return float(point[0]), float(point[1])
 
 
+def checked_colour(colour: str) -> str:
+    """Return a colour, or raise unless it is ``#rrggbb`` or empty."""
+    if not re.fullmatch(COLOUR_PATTERN, colour):
+        raise StudioError(f"A colour is written #rrggbb, not {quoted(colour)}.")
+    return colour
+
+
 def _set_looks(model: Network, attribute: str, values: Mapping[str, Any]) -> Network:
     for name in values:
         model.node(name)  # This raises for an unknown name.
@@ -40,9 +47,7 @@ def move(model: Network, positions: Mapping[str, Point]) -> Network:
 
 def set_colour(model: Network, names: Iterable[str], colour: str) -> Network:
     """Colour these nodes. ``colour`` is ``#rrggbb``, or empty for the theme's colour."""
-    if not re.fullmatch(COLOUR_PATTERN, colour):
-        raise StudioError(f"A colour is written #rrggbb, not {quoted(colour)}.")
-    return _set_looks(model, "colour", dict.fromkeys(as_names(names), colour))
+    return _set_looks(model, "colour", dict.fromkeys(as_names(names), checked_colour(colour)))
 
 
 def set_compact(model: Network, names: Iterable[str], compact: bool) -> Network:

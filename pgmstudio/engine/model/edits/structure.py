@@ -136,7 +136,9 @@ def _renamed_diagram(diagram: Diagram, new_names: Mapping[str, str]) -> Diagram:
         marks = {(new_names[a], new_names[b]): mark for (a, b), mark in diagram.arcs.items()}
     hidden = frozenset(new_names[name] for name in diagram.hidden if name in new_names)
     pixels = tuple(tuple(new_names.get(name, "") for name in row) for row in diagram.pixels)
-    return replace(diagram, looks=looks, arcs=marks, hidden=hidden).with_pixels(pixels)
+    groups = diagram.groups.with_members(new_names).without_empty()
+    diagram = replace(diagram, looks=looks, arcs=marks, hidden=hidden, groups=groups)
+    return diagram.with_pixels(pixels)
 
 
 def check_arc(model: Network, parent: str, child: str) -> None:

@@ -14,6 +14,7 @@ from pgmstudio.engine.model.edits.structure import (
     remove_variables,
     with_renamed_parents,
 )
+from pgmstudio.engine.model.groups import Groups
 from pgmstudio.engine.model.network import Network
 from pgmstudio.engine.model.variable import Variable
 
@@ -22,7 +23,8 @@ def extract(model: Network, names: Sequence[str]) -> Network:
     """Return a network of these variables, with their CPDs, constants, looks and potentials.
 
     A parent that is not among ``names`` comes too, with its marginal and no parents, so that
-    the CPDs stay whole. Findings and cases are left behind. :func:`insert` pastes the result.
+    the CPDs stay whole. A group comes if all its variables do. Findings and cases are left
+    behind. :func:`insert` pastes the result.
     """
     nodes = {name: model.node(name) for name in names}
     chosen = set(names)
@@ -35,6 +37,7 @@ def extract(model: Network, names: Sequence[str]) -> Network:
         if parent not in nodes:
             nodes[parent] = marginal_node(prior, parent)
     diagram = Diagram({name: model.diagram.look(name) for name in names})
+    diagram = replace(diagram, groups=_copied_groups(model, {name: name for name in names}))
     empty = type(model)(
         diagram=diagram,
         constants=_constants_of(model, names),
@@ -89,7 +92,8 @@ def insert(model: Network, source: Network, names: Sequence[str]) -> tuple[Netwo
             transitions[new_names[name]] = transition.renamed(new_names)
 
     model = rebuild(model, nodes, potentials, transitions)
-    diagram = replace(model.diagram, looks=looks)
+    groups = _joined_groups(model.diagram.groups, _copied_groups(source, new_names))
+    diagram = replace(model.diagram, looks=looks, groups=groups)
     copied = {
         (new_names.get(parent, parent), new_names[child])
         for parent, child in source.diagram.undecided
@@ -99,6 +103,22 @@ def insert(model: Network, source: Network, names: Sequence[str]) -> tuple[Netwo
         diagram = diagram.with_undecided(model.arcs, copied.union(diagram.undecided))
     causality = _with_copies(model.causality, source.causality.renamed(new_names))
     return replace(model, diagram=diagram, causality=causality), list(new_names.values())
+
+
+def _copied_groups(source: Network, new_names: Mapping[str, str]) -> Groups:
+    """Return the groups whose variables are all copied, with the copies as their members."""
+    groups = source.diagram.groups
+    whole = [name for name in groups if all(part in new_names for part in groups.variables(name))]
+    return groups.with_members(new_names).renamed({name: name for name in whole})
+
+
+def _joined_groups(groups: Groups, copied: Groups) -> Groups:
+    taken = {*groups, *copied}
+    new_names = {}
+    for name in copied:
+        new_names[name] = free_name(taken, name) if name in groups else name
+        taken.add(new_names[name])
+    return Groups({**groups, **copied.renamed(new_names)})
 
 
 def _with_copies(causality: Causality, copied: Causality) -> Causality:
