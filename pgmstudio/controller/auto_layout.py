@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 from pgmstudio.engine.connectivity import views
 from pgmstudio.engine.connectivity.model import Connectivity
 from pgmstudio.engine.core.monitor import Monitor
-from pgmstudio.engine.layout import placement
+from pgmstudio.engine.layout import overlaps
 from pgmstudio.engine.model.base import Model
 from pgmstudio.engine.model.network import KINDS
 
@@ -14,12 +14,12 @@ _Model = TypeVar("_Model", bound=Model)
 
 #: The other kinds are laid out by their views, each time that they are drawn.
 _LAYOUTS_BY_KIND: dict[str, Callable[[Any, Monitor], Model]] = {
-    **dict.fromkeys(KINDS, placement.with_positions),
+    **dict.fromkeys(KINDS, overlaps.without_overlaps),
     Connectivity.kind: views.with_positions,
 }
 
 
 def with_layout(model: _Model, monitor: Monitor) -> _Model:
-    """Return the model with a position for every node, if its kind keeps positions."""
+    """Return the model with its nodes placed and apart, if its kind keeps positions."""
     lay_out = _LAYOUTS_BY_KIND.get(model.kind)
     return cast(_Model, lay_out(model, monitor)) if lay_out else model

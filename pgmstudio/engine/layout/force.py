@@ -10,7 +10,9 @@ import numpy as np
 from pgmstudio.engine.core.arrays import Floats, Ints
 from pgmstudio.engine.core.monitor import UNWATCHED, Monitor
 from pgmstudio.engine.layout.drawing import Drawing
+from pgmstudio.engine.layout.node_size import Size
 from pgmstudio.engine.layout.packing import lay_out_components
+from pgmstudio.engine.layout.quality import VIEW
 
 #: A larger component is placed by its distances to a few pivots alone.
 _MOST_RELAXED = 3000
@@ -25,12 +27,12 @@ _PUSHES = 25
 _ENLARGEMENT = 1.06
 
 
-def force_layout(drawing: Drawing, monitor: Monitor = UNWATCHED) -> Drawing:
+def force_layout(drawing: Drawing, monitor: Monitor = UNWATCHED, view: Size = VIEW) -> Drawing:
     """Place linked boxes near each other, whatever the direction of their links."""
-    return lay_out_components(drawing, _lay_out_component, monitor)
+    return lay_out_components(drawing, _lay_out_component, view, monitor)
 
 
-def _lay_out_component(sizes: Floats, links: Ints, monitor: Monitor) -> Floats:
+def _lay_out_component(sizes: Floats, links: Ints, view: Size, monitor: Monitor) -> Floats:
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import shortest_path
 
@@ -38,14 +40,18 @@ def _lay_out_component(sizes: Floats, links: Ints, monitor: Monitor) -> Floats:
     graph = coo_array((np.ones(len(links)), tuple(links.T)), (count, count)).tocsr()
     centres = _scale_by_pivots(graph)
     if count > _MOST_RELAXED:
-        cells = _snap_to_grid(_turn_upright(centres, links))
-        return np.asarray(cells * (sizes.max(axis=0) + 2 * _GAP))
+        pitch = sizes.max(axis=0) + 2 * _GAP
+        return np.asarray(_snap_to_grid(_turn_upright(centres, links), view / pitch) * pitch)
     # Boxes that start at one point would never part.
     centres += np.random.default_rng(0).normal(0, 0.05, centres.shape)
     path_lengths = shortest_path(graph, directed=False, unweighted=True)
     centres = _majorise_stress(centres, path_lengths, monitor)
     link_length = (np.median(sizes, axis=0) + 2.2 * _GAP) * _STRETCH
-    return _remove_overlaps(_turn_upright(centres, links) * link_length, sizes, monitor)
+    centres = _turn_upright(centres, links)
+    spreads = np.ptp(centres, axis=0)
+    if (spreads[0] < spreads[1]) == (view[0] > view[1]):
+        centres = centres[:, ::-1]
+    return _remove_overlaps(centres * link_length, sizes, monitor)
 
 
 def _scale_by_pivots(graph: Any) -> Floats:
@@ -86,9 +92,9 @@ def _turn_upright(centres: Floats, links: Ints) -> Floats:
     return np.column_stack([points.real, points.imag])
 
 
-def _snap_to_grid(centres: Floats) -> Floats:
-    """Return the cells of a square grid, filled column by column in the order of the centres."""
-    side = int(np.ceil(np.sqrt(len(centres))))
+def _snap_to_grid(centres: Floats, shape: Floats) -> Floats:
+    """Return the cells of a grid of this shape, filled by columns in the order of the centres."""
+    side = int(np.ceil(np.sqrt(len(centres) * shape[1] / shape[0])))
     rank_across = centres[:, 0].argsort().argsort()
     cells = np.lexsort((centres[:, 1], rank_across // side)).argsort()
     return np.column_stack(np.divmod(cells, side)).astype(np.float64)
@@ -105,7 +111,7 @@ def _remove_overlaps(centres: Floats, sizes: Floats, monitor: Monitor) -> Floats
             i, j = KDTree(centres / reach).query_pairs(1, p=np.inf, output_type="ndarray").T
             offsets = centres[i] - centres[j]
             overlaps = (sizes[i] + sizes[j]) / 2 + _GAP - np.abs(offsets)
-            if not (overlaps.min(axis=1) > _GAP / 2).any():
+            if not (overlaps.min(axis=1) > _GAP / 5).any():
                 return centres
             is_shorter_way = overlaps.argmin(axis=1)[:, None] == (0, 1)
             pushes = 0.45 * np.copysign(overlaps.clip(0), offsets) * is_shorter_way

@@ -8,19 +8,20 @@ import numpy as np
 from pgmstudio.engine.core.arrays import Floats, Ints
 from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.layout.drawing import Drawing
+from pgmstudio.engine.layout.node_size import Size
 from pgmstudio.engine.model.graph import connected_components
 
-#: Width over height of the space that a layout should fill.
-ASPECT = 2.1
 _COMPONENT_GAP = 40
-#: A row may be this much wider than planned, rather than send its last component to the next.
-_ROW_SLACK = 1.05
+#: The widths of rows that are tried, over that which would be best if no room were wasted.
+_ROW_WIDTHS = (0.8, 0.9, 1.0, 1.1, 1.25, 1.5, 2.0)
 
-#: From the sizes (boxes, 2) and links (links, 2) of a connected graph to its centres (boxes, 2).
-ComponentLayout = Callable[[Floats, Ints, Monitor], Floats]
+#: From a connected graph's sizes (boxes, 2), its links (links, 2) and the view, to its centres.
+ComponentLayout = Callable[[Floats, Ints, Size, Monitor], Floats]
 
 
-def lay_out_components(drawing: Drawing, lay_out: ComponentLayout, monitor: Monitor) -> Drawing:
+def lay_out_components(
+    drawing: Drawing, lay_out: ComponentLayout, view: Size, monitor: Monitor
+) -> Drawing:
     """Lay out each connected component, and pack them in rows with the largest first.
 
     ``lay_out`` sees no self-loops or temporal links, and only one link between any two boxes.
@@ -31,11 +32,11 @@ def lay_out_components(drawing: Drawing, lay_out: ComponentLayout, monitor: Moni
     for i, (members, links) in enumerate(components):
         monitor.check()
         sizes = drawing.sizes[members]
-        placed = lay_out(sizes, links, monitor) if len(links) else np.zeros((1, 2))
+        placed = lay_out(sizes, links, view, monitor) if len(links) else np.zeros((1, 2))
         placed -= (placed - sizes / 2).min(axis=0)
         centres[members] = placed
         extents[i] = (placed + sizes / 2).max(axis=0) + _COMPONENT_GAP
-    for (members, _), corner in zip(components, _pack_in_rows(extents), strict=True):
+    for (members, _), corner in zip(components, _pack(extents, view), strict=True):
         centres[members] += corner
     return drawing.with_centres(centres.round())
 
@@ -66,18 +67,27 @@ def _components(drawing: Drawing) -> Iterator[tuple[list[int], Ints]]:
         yield members, np.array(links, np.int64)
 
 
-def _pack_in_rows(extents: Floats) -> Floats:
+def _pack(extents: Floats, view: Size) -> Floats:
     """Return the top left corners of rectangles of these sizes, both of shape (rectangles, 2)."""
-    area = extents.prod(axis=1).sum()
-    row_width = max(math.sqrt(area * ASPECT), extents[:, 0].max(initial=0))
+    width = math.sqrt(extents.prod(axis=1).sum() * view[0] / view[1])
+    widest = extents[:, 0].max(initial=0)
+    packings = [_pack_in_rows(extents, max(widest, share * width)) for share in _ROW_WIDTHS]
+    return min(packings, key=lambda corners: ((corners + extents) / view).max(initial=0))
+
+
+def _pack_in_rows(extents: Floats, row_width: float) -> Floats:
+    """Fill rows from the left. Beside a tall rectangle, short ones are stacked."""
     corners = np.zeros_like(extents)
-    x = y = row_height = 0.0
+    top = bottom = left = right = y = 0.0
     for i, (width, height) in enumerate(extents.tolist()):
-        if x + width > row_width * _ROW_SLACK:
-            x = 0.0
-            y += row_height
-            row_height = 0.0
-        corners[i] = x, y
-        x += width
-        row_height = max(row_height, height)
+        if y + height > bottom or left + width > row_width:
+            if right + width > row_width:
+                top = bottom
+                right = 0.0
+            left = right
+            y = top
+        corners[i] = left, y
+        y += height
+        right = max(right, left + width)
+        bottom = max(bottom, y)
     return corners

@@ -1,80 +1,62 @@
-"""The layered layout, with parents before children (Sugiyama, Tagawa and Toda, 1981)."""
+"""The layered layout, with parents before children (Sugiyama, Tagawa and Toda, 1981).
+
+Wide layers are folded into several rows, and a deep stack of rows into bands that run to and fro.
+"""
 
 import math
-from dataclasses import replace
+from collections.abc import Iterator
 
 import numpy as np
 
 from pgmstudio.engine.core.arrays import Floats, Ints
-from pgmstudio.engine.core.monitor import UNWATCHED, Monitor
-from pgmstudio.engine.layout.drawing import Box, Drawing, Link
-from pgmstudio.engine.layout.packing import ASPECT, lay_out_components
+from pgmstudio.engine.core.monitor import Monitor
+from pgmstudio.engine.layout.node_size import Size
+from pgmstudio.engine.layout.quality import badness, extent
 
-LAYER_GAP = 46
-_BOX_GAP = 20
-#: Past this many links, the slower steps of crossing reduction are left out.
-_THOROUGH_LINKS = 700
-#: A layout this tall fits any screen, so nothing is gained by making it smaller.
-_SMALL_EXTENT = 420
-#: Layers run rightwards only if that takes less than this share of the screen.
-_WORTH_TURNING = 0.9
+_LAYER_GAP = 46
+_BOX_GAP = 24
+_BAND_GAP = 70
+#: The library holds the interpreter's lock, which with more links would stall the window.
+_THOROUGH_LINKS = 150
 _MOST_STRETCH = 1.35
-#: A narrower layer is never folded.
-_LEAST_FOLDED_WIDTH = 1300.0
-#: A little over 2, so that the mean of two places is also drawn towards the middle.
-_CENTRING = 2.04
+#: The widths of rows that are tried, over that of a view that the boxes would just fill.
+_ROW_WIDTHS = (1.0, 1.3, 1.7)
+_SWEEPS = 60
+#: How much worse a layout may be, and still be chosen because it runs downwards.
+_DOWNWARDS_BONUS = 0.08
 
 
-def layered_layout(drawing: Drawing, monitor: Monitor = UNWATCHED) -> Drawing:
-    """Place the boxes in layers, downwards or rightwards, whichever fills a screen better.
+def layered_centres(sizes: Floats, links: Ints, view: Size, monitor: Monitor) -> Floats:
+    """Place a connected graph in layers, downwards or rightwards, whichever suits the view.
 
     A cycle is laid out as if some of its links were reversed.
     """
-    if not drawing.two_headed.any():
-        return lay_out_components(drawing, _lay_out_component, monitor)
-    laid_out = lay_out_components(_with_common_parents(drawing), _lay_out_component, monitor)
-    return drawing.with_centres(laid_out.centres[: len(drawing.boxes)])
+    is_thorough = len(links) <= _THOROUGH_LINKS
+    layers = (_thorough_layers if is_thorough else _quick_layers)(len(sizes), links)
+    weights = np.ones(len(links))
+    candidates = []
+    for axes, bonus in (([0, 1], _DOWNWARDS_BONUS), ([1, 0], 0.0)):
+        padded = sizes[:, axes] + np.array([_BOX_GAP, _LAYER_GAP])
+        room = view[axes[0]], view[axes[1]]
+        for rows in _foldings(layers, padded, room):
+            stacked = _stack(rows, padded, links, not is_thorough, monitor)
+            for banded in _bandings(stacked, padded, room):
+                centres = banded[:, axes]
+                # Room that would stay empty on the screen is given to the links.
+                shares = extent(centres, sizes) / view
+                centres *= np.minimum(shares.max() / shares, _MOST_STRETCH)
+                score = badness(centres, sizes, links, weights, weights > 0, view)
+                candidates.append((score - bonus, centres))
+                monitor.progress(None, "Laying out")
+    return min(candidates, key=lambda candidate: candidate[0])[1]
 
 
-def _with_common_parents(drawing: Drawing) -> Drawing:
-    """Replace each two-headed link by a parent of both ends, which puts neither above the other."""
-    boxes = list(drawing.boxes)
-    links = [link for link in drawing.links if not link.two_headed]
-    joined = {frozenset((link.source, link.target)) for link in links}
-    for ends in drawing.ends[drawing.two_headed].tolist():
-        if frozenset(ends) not in joined:
-            links += [Link(len(boxes), end) for end in ends]
-            boxes.append(Box("", (1, 1)))
-    return replace(drawing, boxes=tuple(boxes), links=tuple(links))
-
-
-def _lay_out_component(sizes: Floats, links: Ints, monitor: Monitor) -> Floats:
-    def extent(centres: Floats) -> Floats:
-        """Measure in screen heights, so that the larger of the two decides the zoom."""
-        size: Floats = (centres + sizes / 2).max(axis=0) - (centres - sizes / 2).min(axis=0)
-        return size / (ASPECT, 1)
-
-    layers = _ordered_layers(len(sizes), links)
-    downwards = _coordinates(layers, sizes, links, ASPECT, monitor)
-    rightwards = _coordinates(layers, sizes[:, ::-1], links, 1 / ASPECT, monitor)[:, ::-1]
-    room_downwards = max(*extent(downwards), _SMALL_EXTENT)
-    room_rightwards = max(*extent(rightwards), _SMALL_EXTENT)
-    centres = rightwards if room_rightwards < _WORTH_TURNING * room_downwards else downwards
-    # Room that would stay empty on the screen is given to the links.
-    centres *= np.minimum(extent(centres).max() / extent(centres), _MOST_STRETCH)
-    return centres
-
-
-def _ordered_layers(count: int, links: Ints) -> list[Ints]:
+def _thorough_layers(count: int, links: Ints) -> list[Ints]:
     """Return the boxes of each layer, from the top, in an order with few crossings."""
     from fast_sugiyama import from_edges
 
-    thorough = len(links) <= _THOROUGH_LINKS
     ((positions, *_),) = from_edges(
-        list(map(tuple, links.tolist())),
-        transpose=thorough,
-        dummy_vertices=len(links) <= 3 * _THOROUGH_LINKS,
-        ranking_type="minimize" if thorough else "down",
+        list(map(tuple, links.tolist())), transpose=True, dummy_vertices=True
     )
     # The library's y axis points up, and it numbers its dummy vertices after the boxes.
     in_reading_order = sorted((-y, x, box) for box, (x, y) in positions if box < count)
@@ -84,45 +66,112 @@ def _ordered_layers(count: int, links: Ints) -> list[Ints]:
     return [np.array(layer) for layer in layers.values()]
 
 
-def _fold_wide_layers(layers: list[Ints], padded: Floats, aspect: float) -> list[Ints]:
-    """Return the layers as rows. One too wide for the screen's shape takes several."""
-    widest = max(_LEAST_FOLDED_WIDTH, 1.6 * math.sqrt(padded.prod(axis=1).sum() * aspect))
-    rows = []
-    for layer in layers:
-        folds = min(len(layer), math.ceil(padded[layer, 0].sum() / widest))
-        rows += [layer[fold::folds] for fold in range(folds)]
-    return rows
+def flow_order(count: int, links: Ints) -> list[int]:
+    """Return the boxes with parents first and each branch in one piece. Cycles are cut anywhere."""
+    children = _targets(count, links)
+    finished: list[int] = []
+    seen = set()
+    has_parent = set(links[:, 1].tolist())
+    stack = [(-1, iter(sorted(range(count), key=has_parent.__contains__)))]
+    while stack:
+        child = next((child for child in stack[-1][1] if child not in seen), None)
+        if child is None:
+            finished.append(stack.pop()[0])
+        else:
+            seen.add(child)
+            stack.append((child, iter(children[child])))
+    return finished[-2::-1]
 
 
-def _coordinates(
-    layers: list[Ints], sizes: Floats, links: Ints, aspect: float, monitor: Monitor
+def _targets(count: int, links: Ints) -> list[list[int]]:
+    targets: list[list[int]] = [[] for _ in range(count)]
+    for source, target in links.tolist():
+        targets[source].append(target)
+    return targets
+
+
+def _quick_layers(count: int, links: Ints) -> list[Ints]:
+    """Return the boxes of each layer in linear time, in the order of a depth-first search."""
+    order = flow_order(count, links)
+    places = np.argsort(order)
+    links = np.where((places[links[:, 0]] < places[links[:, 1]])[:, None], links, links[:, ::-1])
+    children = _targets(count, links)
+    parents = _targets(count, links[:, ::-1])
+    depths = [0] * count
+    for box in order:
+        depths[box] = max((depths[parent] + 1 for parent in parents[box]), default=0)
+    # Going down shortens more links than it lengthens, for a box with more children than parents.
+    for box in reversed(order):
+        if len(children[box]) > len(parents[box]):
+            depths[box] = min(depths[child] for child in children[box]) - 1
+    layers: dict[int, list[int]] = {}
+    for box in order:
+        layers.setdefault(depths[box], []).append(box)
+    return [np.array(layers[depth]) for depth in sorted(layers)]
+
+
+def _foldings(layers: list[Ints], padded: Floats, view: Size) -> Iterator[list[Ints]]:
+    """Yield the layers as rows, in a few ways. A layer that is too wide takes several rows."""
+    filling_width = math.sqrt(padded.prod(axis=1).sum() * view[0] / view[1])
+    counts = [len(layer) for layer in layers]
+    widths = np.array([padded[layer, 0].sum() for layer in layers])
+    limits = [share * filling_width for share in _ROW_WIDTHS] + [
+        min(widths.max(), 3 * filling_width)
+    ]
+    choices = [np.minimum(counts, np.ceil(widths / limit)).astype(int) for limit in limits]
+    for folds in dict.fromkeys(map(tuple, choices)):
+        pairs = zip(layers, folds, strict=True)
+        yield [layer[fold::count] for layer, count in pairs for fold in range(count)]
+
+
+def _stack(
+    rows: list[Ints], padded: Floats, links: Ints, reorder: bool, monitor: Monitor
 ) -> Floats:
-    """Stack the layers downwards, then slide each box towards the mean of its neighbours."""
-    padded = sizes + np.array([_BOX_GAP, LAYER_GAP])
-    rows = _fold_wide_layers(layers, padded, aspect)
-    centres = np.zeros_like(sizes)
-    top = 0.0
-    packed_rows = []
-    for row in rows:
-        widths = padded[row, 0]
-        height = padded[row, 1].max()
-        packed = np.cumsum(widths) - widths / 2
-        packed_rows.append(packed)
-        centres[row, 0] = packed - widths.sum() / 2
-        centres[row, 1] = top + height / 2
-        top += height
-    ends = links.ravel()
-    other_ends = links[:, ::-1].ravel()
-    degrees = np.bincount(ends)
-    sweeps = min(60, 2 + 3000 // len(rows))
-    for _ in range(sweeps):
+    """Stack the rows downwards, then slide each box towards the mean of its neighbours."""
+    order = np.concatenate(rows)
+    counts = np.array([len(row) for row in rows])
+    firsts = np.cumsum(counts) - counts
+    numbers = np.repeat(np.arange(len(rows)), counts)
+    heights = np.maximum.reduceat(padded[order, 1], firsts)
+    row_widths = np.add.reduceat(padded[order, 0], firsts)
+    middles = (np.cumsum(row_widths) - row_widths / 2)[numbers]
+    # No row may stick out beyond the widest.
+    play = (row_widths.max() - row_widths[numbers]) / 2
+    # With each row far beyond the one before, one running maximum serves them all.
+    steps = numbers * 2 * row_widths.max()
+    centres = np.zeros_like(padded)
+    centres[order, 1] = (np.cumsum(heights) - heights / 2)[numbers]
+    xs = centres[:, 0]
+    xs[order] = np.cumsum(padded[order, 0]) - padded[order, 0] / 2 - middles
+    near, far = np.concatenate([links, links[:, ::-1]]).T
+    degrees = np.bincount(near)
+    for _ in range(_SWEEPS):
         monitor.check()
-        neighbour_sums = np.bincount(ends, centres[other_ends, 0])
-        wanted = (neighbour_sums + centres[:, 0] * degrees) / (_CENTRING * degrees)
-        for row, packed in zip(rows, packed_rows, strict=True):
-            # Keeping order and gaps means that the shifts from tight packing may not decrease.
-            shifts = wanted[row] - packed
-            rising = np.maximum.accumulate(shifts)
-            falling = np.minimum.accumulate(shifts[::-1])[::-1]
-            centres[row, 0] = packed + (rising + falling) / 2
+        wanted = 0.3 * xs + 0.7 * np.bincount(near, xs[far]) / degrees
+        if reorder:
+            order = order[np.lexsort((wanted[order], numbers))]
+        packed = np.cumsum(padded[order, 0]) - padded[order, 0] / 2 - middles
+        # Keeping order and gaps means that the shifts from tight packing may not decrease.
+        shifts = (wanted[order] - packed).clip(-play, play) + steps
+        rising = np.maximum.accumulate(shifts)
+        falling = np.minimum.accumulate(shifts[::-1])[::-1]
+        xs[order] = packed + (rising + falling) / 2 - steps
     return centres
+
+
+def _bandings(centres: Floats, padded: Floats, view: Size) -> Iterator[Floats]:
+    """Yield a stack of rows as it is and, if it is too deep, cut into bands that go down and up."""
+    yield centres
+    width, height = extent(centres, padded)
+    count = round(math.sqrt(view[0] / view[1] * height / (width + _BAND_GAP)))
+    if count > 1 and height > _MOST_STRETCH * view[1]:
+        levels, rows = np.unique(centres[:, 1], return_inverse=True)
+        depth = math.ceil(len(levels) / count)
+        bands, rows = np.divmod(rows, depth)
+        is_rising = bands % 2 == 1
+        rows = np.where(is_rising, depth - 1 - rows, rows)
+        heights = np.zeros(depth)
+        np.maximum.at(heights, rows, padded[:, 1])
+        xs = np.where(is_rising, -centres[:, 0], centres[:, 0])
+        pitch = 2 * (np.abs(xs) + padded[:, 0] / 2).max() + _BAND_GAP
+        yield np.column_stack([xs + bands * pitch, (np.cumsum(heights) - heights / 2)[rows]])

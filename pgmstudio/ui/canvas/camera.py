@@ -4,11 +4,15 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QNativeGestureEvent, QResizeEvent, QTransform, QWheelEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QScrollBar
 
+from pgmstudio.engine.layout.quality import VIEW
+
 MIN_ZOOM = 0.005
 MAX_ZOOM = 4.0
 _MARGIN = 28
-#: Small content is enlarged only this much to fill the view.
+#: Small content is enlarged only this much, or in proportion in a view that is larger than usual.
 _MOST_FITTED_ZOOM = 1.15
+#: A view that the user has not moved is fitted again if an edit reaches this far out of it.
+_OVERFLOW = 0.15
 #: The factor for each eighth of a degree that a wheel turns.
 _WHEEL_ZOOM = 1.0015
 _SCROLL_STEP = 40
@@ -28,6 +32,8 @@ class Camera(QAbstractScrollArea):
         self._origin = QPointF()
         #: The view is refitted on a resize until the user moves it.
         self._fitted = False
+        #: False from a fit until the view is next panned or zoomed.
+        self._moved = True
         #: Pixels at the bottom that a fitted view keeps free.
         self._covered = 0
         self.setFrameShape(QFrame.Shape.NoFrame)
@@ -75,18 +81,25 @@ class Camera(QAbstractScrollArea):
         if not self.visible_area().contains(box):
             self.centre_on(box.center(), self.zoom)
 
+    def room(self) -> tuple[float, float]:
+        """Return the width and height, in pixels, that fitted content may take."""
+        view = self.viewport().size()
+        width = view.width() - 2 * _MARGIN
+        height = view.height() - 2 * _MARGIN - self._covered
+        return max(width, _MARGIN), max(height, _MARGIN)
+
     def fit(self) -> None:
         """Show all the content, and keep doing so on a resize until the user moves the view."""
         bounds = self.content_bounds()
-        view = self.viewport().size()
         if bounds.isEmpty():
             return
-        width = view.width() - 2 * _MARGIN
-        height = view.height() - 2 * _MARGIN - self._covered
-        zoom = min(_MOST_FITTED_ZOOM, width / bounds.width(), height / bounds.height())
+        width, height = self.room()
+        most = _MOST_FITTED_ZOOM * max(1, min(width / VIEW[0], height / VIEW[1]))
+        zoom = min(most, width / bounds.width(), height / bounds.height())
         zoom = max(MIN_ZOOM, zoom)
         self.centre_on(bounds.center() + QPointF(0, self._covered / 2 / zoom), zoom)
         self._fitted = True
+        self._moved = False
 
     def keep_free(self, pixels: int) -> None:
         """Make way for a message at the bottom, unless the user has placed the view."""
@@ -96,15 +109,22 @@ class Camera(QAbstractScrollArea):
             self.fit()
 
     def content_changed(self) -> None:
-        """Update the scroll bars, and stop refitting the view."""
+        """Stop refitting the view, unless the content has outgrown one that was never moved."""
         self._fitted = False
         self._sync_scroll_bars()
+        view = self.visible_area()
+        dx = _OVERFLOW * view.width()
+        dy = _OVERFLOW * view.height()
+        if not self._moved and not view.adjusted(-dx, -dy, dx, dy).contains(self.content_bounds()):
+            self.fit()
 
     def _set_view(self, origin: QPointF, zoom: float) -> None:
         changed = zoom != self.zoom
         self._origin = origin
         self.zoom = zoom
-        self.content_changed()
+        self._fitted = False
+        self._moved = True
+        self._sync_scroll_bars()
         self.viewport().update()
         if changed:
             self.zoomed.emit()
@@ -137,6 +157,7 @@ class Camera(QAbstractScrollArea):
         scrolled = QPointF(self.horizontalScrollBar().value(), self.verticalScrollBar().value())
         self._origin = scrolled / self.zoom
         self._fitted = False
+        self._moved = True
         self.viewport().update()
 
     def resizeEvent(self, event: QResizeEvent) -> None:

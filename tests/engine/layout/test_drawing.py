@@ -8,7 +8,7 @@ from pgmstudio.engine.layout import curves, routing
 from pgmstudio.engine.layout.circle import circle_layout, grid_layout
 from pgmstudio.engine.layout.drawing import Box, Drawing, Link
 from pgmstudio.engine.layout.force import force_layout
-from pgmstudio.engine.layout.sugiyama import layered_layout
+from pgmstudio.engine.layout.layered import layered_layout
 from pgmstudio.engine.layout.tree import tree_layout
 from pgmstudio.engine.layout.weighted_graph import MOST_LINES, WeightedGraph, place_nodes
 

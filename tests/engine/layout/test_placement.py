@@ -6,9 +6,13 @@ import numpy as np
 import pytest
 
 import pgmstudio as pgm
+from pgmstudio.engine.core.errors import Cancelled
+from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.layout import placement
 from pgmstudio.engine.layout.placement import with_positions
 from pgmstudio.engine.layout.projection import project
+from pgmstudio.engine.layout.quality import VIEW, extent, fitted_zoom
+from pgmstudio.engine.layout.separation import close_pairs
 from pgmstudio.engine.model.cpds import TableCPD
 from pgmstudio.engine.model.diagram import ArcMark, Diagram, Effect
 from pgmstudio.engine.model.node import Node
@@ -42,14 +46,6 @@ def test_given_positions_are_kept():
     assert placed.diagram.look("v0").position == (5, 7) and overlaps(placed) == 0
 
 
-def test_a_drawing_made_for_small_nodes_is_enlarged():
-    model = random_network(2, size=6)
-    tight = pgm.edits.move(
-        model, {n: (60 * (i % 3), 40 * (i // 3)) for i, n in enumerate(model.nodes)}
-    )
-    assert overlaps(tight) > 0 and overlaps(placement.spread_out(tight)) == 0
-
-
 def test_a_dense_learned_network_keeps_the_ends_of_strong_arcs_together():
     names = [f"v{i}" for i in range(12)]
     model = pgm.BayesianNetwork.of(
@@ -66,3 +62,78 @@ def test_a_dense_learned_network_keeps_the_ends_of_strong_arcs_together():
     for (a, b), mark in marks.items():
         lengths[mark.effect.strength].append(math.dist(looks[a].position, looks[b].position))
     assert np.mean(lengths[0.7]) < 0.7 * np.mean(lengths[0.1])
+
+
+def zoom_of(model, view=VIEW):
+    drawing = project(model)
+    return fitted_zoom(drawing.centres, drawing.sizes, view)
+
+
+def graph(parents, states=2):
+    """A network from each node's parents, by number."""
+    labels = tuple(f"state {i}" for i in range(states))
+    return pgm.BayesianNetwork.of(
+        Node(
+            Variable(f"Variable{i}", labels),
+            tuple(f"Variable{parent}" for parent in own),
+            TableCPD(np.full((states,) * (len(own) + 1), 1 / states)),
+        )
+        for i, own in enumerate(parents)
+    )
+
+
+SHAPES = {
+    "chain": lambda i: range(i)[-1:],
+    "star": lambda i: range(i)[:1],
+    "dense": lambda i: range(i)[-4:],
+    "tree": lambda i: [(i - 1) // 2] if i else [],
+    "scattered": lambda i: [],
+}
+
+
+@pytest.mark.parametrize("states", [2, 6])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_fifteen_nodes_fit_the_view_with_readable_bars(shape, states):
+    model = with_positions(graph(map(SHAPES[shape], range(15)), states))
+    drawing = project(model)
+    assert zoom_of(model) > 0.7
+    assert not len(close_pairs(drawing.centres, drawing.sizes, 20))
+
+
+@pytest.mark.parametrize("count", [30, 600])
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("view", [(1600, 500), (500, 1000)])
+def test_a_layout_takes_the_shape_of_the_view(shape, count, view):
+    model = graph(map(SHAPES[shape], range(count)))
+    placed = project(pgm.edits.move(model, placement.layered_positions(model, view=view)))
+    across, down = extent(placed.centres, placed.sizes) / view
+    assert 0.6 < across / down < 1 / 0.6
+    assert not len(close_pairs(placed.centres, placed.sizes, 20))
+
+
+def test_a_folded_chain_has_only_short_arcs():
+    drawing = project(with_positions(graph(map(SHAPES["chain"], range(2000)))))
+    assert np.abs(np.diff(drawing.centres, axis=0)).max() < 2.5 * drawing.sizes.max()
+
+
+def test_a_node_without_a_position_goes_near_its_neighbours_and_moves_no_other():
+    model = with_positions(graph(map(SHAPES["tree"], range(31))))
+    lost = replace(model, diagram=model.diagram.changed("position", {"Variable20": None}))
+    before = project(model).positions
+    after = project(with_positions(lost)).positions
+    assert {name for name in before if before[name] != after[name]} <= {"Variable20"}
+    assert math.dist(after["Variable20"], after["Variable9"]) < 350
+    assert overlaps(with_positions(lost)) == 0
+
+
+def test_many_nodes_without_positions_are_laid_out_beside_the_rest():
+    model = pgm.edits.move(random_network(3, size=40), {"v0": (0, 0), "v1": (900, 400)})
+    placed = with_positions(model)
+    assert placed.diagram.look("v1").position == (900, 400) and overlaps(placed) == 0
+
+
+@pytest.mark.parametrize("count", [40, 2000])
+def test_a_layout_can_be_cancelled(count):
+    monitor = Monitor(on_progress=lambda *_: monitor.cancel())
+    with pytest.raises(Cancelled):
+        with_positions(graph(map(SHAPES["tree"], range(count))), monitor)

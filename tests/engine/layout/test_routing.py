@@ -12,8 +12,8 @@ from pgmstudio.engine.formats.svg import write_svg
 from pgmstudio.engine.layout import curves, routing
 from pgmstudio.engine.layout.drawing import Box, Drawing, Link, Stroke
 from pgmstudio.engine.layout.force import force_layout
+from pgmstudio.engine.layout.layered import layered_layout
 from pgmstudio.engine.layout.projection import project
-from pgmstudio.engine.layout.sugiyama import layered_layout
 from pgmstudio.engine.model.network import Network
 
 TWO_HEADS = ("arrow", "arrow")
