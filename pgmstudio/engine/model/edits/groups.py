@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from os.path import commonprefix
 
 from pgmstudio.engine.core.errors import StudioError, TooLargeError, unknown_name
 from pgmstudio.engine.model.edits.diagram import checked_colour
@@ -27,7 +26,7 @@ def add_group(
         raise StudioError("A group needs at least one variable.")
     paths = [before.around(member) for member in members]
     paths += [before.path(before.named(inner).parent) for inner in groups]
-    shared = commonprefix(paths)
+    shared = [outer for outer in paths[0] if all(outer in path for path in paths)]
     grown = Groups({**before, name: Group(parent=shared[-1] if shared else "")})
     return move_to_group(_with_groups(model, grown), name, members, groups)
 
