@@ -279,16 +279,24 @@ def choose(box, text):
     box.activated.emit(box.currentIndex())
 
 
+def fill_in(form, **fields):
+    """Set the fields of an options form. A choice is given by its value, as on the command line."""
+    for field, text in fields.items():
+        widget = form.inputs[field]
+        if hasattr(widget, "setText"):
+            widget.setText(text)
+        elif widget.findData(text) >= 0:
+            widget.setCurrentIndex(widget.findData(text))
+        else:
+            widget.setCurrentText(text)
+            assert widget.currentText() == text
+
+
 def run_method(studio, name, verb, **fields):
     """Run a method from its menu, fill in its dialog and press the button called ``verb``."""
 
     def reply(dialog):
-        for field, text in fields.items():
-            widget = dialog.form.inputs[field]
-            if hasattr(widget, "setText"):
-                widget.setText(text)
-            else:
-                widget.setCurrentText(text)
+        fill_in(dialog.form, **fields)
         press_button(dialog, verb)
 
     studio.expect(reply)
