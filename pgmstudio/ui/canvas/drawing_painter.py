@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF
+from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF, qGray
 
 from pgmstudio.engine.core.arrays import Flags, Floats, Ints
 from pgmstudio.engine.layout.curves import (
@@ -33,16 +33,24 @@ from pgmstudio.engine.layout.drawing import (
     group_by_stroke,
 )
 from pgmstudio.ui.canvas.drawing_scene import DrawingScene, as_lines
-from pgmstudio.ui.canvas.text import draw_backed_text, draw_large_text, draw_text
+from pgmstudio.ui.canvas.names import draw_name
+from pgmstudio.ui.canvas.text import draw_backed_text, draw_text
 from pgmstudio.ui.theme import Theme, mix
 
 #: Below this zoom ordinary text is too small to read, and titles are enlarged.
 DETAIL_ZOOM = 0.56
 #: Below this zoom corners are too small to see, and rounding them is most of the work.
 CORNER_ZOOM = 0.3
-#: Below this zoom no text can be read, so boxes and links are painted in bulk.
+#: Below this zoom only names can be read, and boxes and links are painted in bulk.
 OVERVIEW_ZOOM = 0.22
-LARGE_TITLE_PIXELS = 25
+#: An overview with more boxes in view has no time for their names.
+MOST_NAMED_BOXES = 1500
+#: A name needs a box of this many pixels, or it would run into its neighbours' names.
+_LEAST_NAMED_WIDTH = 8
+_LEAST_NAMED_HEIGHT = 4
+#: A name keeps this many pixels from the sides of a box that is wider than the second number.
+_NAME_MARGIN = 2
+_NARROW_BOX = 36
 
 #: A line of one pixel or less takes Qt's fast path. With more links in view than the first
 #: number, the thin ones take it; with more than the second, all do.
@@ -241,21 +249,44 @@ class DrawingPainter:
     ) -> None:
         """Paint these boxes and the labels inside them. Those in ``styles`` take that style."""
         styles = styles or {}
-        in_bulk: dict[BoxStyle, list[QRectF]] = {}
+        in_bulk: dict[BoxStyle, list[int]] = {}
         for i in boxes:
             box = scene.drawing.boxes[i]
             style = styles.get(i, box.style)
             if self.zoom < OVERVIEW_ZOOM and style.shape != "circle":
-                in_bulk.setdefault(style, []).append(scene.boxes[i])
+                in_bulk.setdefault(style, []).append(i)
             else:
                 area = self.paint_strip(scene.boxes[i], box.tag)
                 self.paint_box(area, style)
                 self._paint_box_label(area, box, style)
         self.painter.setRenderHint(_SMOOTH, False)
-        for style, areas in in_bulk.items():
+        for style, alike in in_bulk.items():
             self._use_style(style, outline_scale=0)
-            self.painter.drawRects(areas)
+            self.painter.drawRects([scene.boxes[i] for i in alike])
         self.painter.setRenderHint(_SMOOTH)
+        if sum(map(len, in_bulk.values())) <= MOST_NAMED_BOXES:
+            for style, alike in in_bulk.items():
+                self.painter.setPen(self._ink(style))
+                for i in alike:
+                    if scene.drawing.boxes[i].style.enlarges_text:
+                        self.paint_name(scene.boxes[i], scene.drawing.boxes[i].label)
+
+    def _ink(self, style: BoxStyle) -> QColor:
+        """Return the colour of text that stands out best in a box of this style."""
+        fill = self.fill_colour(style) if style.fill else self.theme.canvas
+        inks = self.theme.text, self.theme.canvas
+        return max(inks, key=lambda ink: abs(qGray(ink.rgb()) - qGray(fill.rgb())))
+
+    def name_area(self, area: QRectF) -> QRectF:
+        """Return the part of a box that a name may fill from far out."""
+        margin = _NAME_MARGIN / self.zoom if area.width() * self.zoom > _NARROW_BOX else 0
+        return area.adjusted(margin, 0, -margin, 0)
+
+    def paint_name(self, area: QRectF, name: str) -> None:
+        """Fill a box with its name, in the painter's pen and in letters that can be read."""
+        size = area.size() * self.zoom
+        if size.width() >= _LEAST_NAMED_WIDTH and size.height() >= _LEAST_NAMED_HEIGHT:
+            draw_name(self.painter, self.name_area(area), name, self.zoom)
 
     def paint_strip(self, area: QRectF, tag: Tag | None) -> QRectF:
         """Paint a box's tag, if it has one, and return the area that is left for the box."""
@@ -299,6 +330,6 @@ class DrawingPainter:
         inside = area.adjusted(3, 0, -3, 0)
         self.painter.setPen(self.theme.text)
         if style.enlarges_text and self.zoom < DETAIL_ZOOM:
-            draw_large_text(self.painter, inside, box.label, LARGE_TITLE_PIXELS)
+            self.paint_name(area, box.label)
         else:
             draw_text(self.painter, inside, box.label, style.text_size, bold=style.bold)

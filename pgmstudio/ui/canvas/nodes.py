@@ -21,19 +21,15 @@ from pgmstudio.engine.model.evidence import Between, Do, Likelihood, Not
 from pgmstudio.engine.model.node import Node
 from pgmstudio.engine.model.variable import Variable
 from pgmstudio.methods.number_figures import figure_text
-from pgmstudio.ui.canvas.drawing_painter import DETAIL_ZOOM, LARGE_TITLE_PIXELS, DrawingPainter
+from pgmstudio.ui.canvas.drawing_painter import DETAIL_ZOOM, DrawingPainter
 from pgmstudio.ui.canvas.status import Status, shows_histogram
-from pgmstudio.ui.canvas.text import CENTRE, LEFT, RIGHT, draw_large_text, draw_text, font
+from pgmstudio.ui.canvas.text import CENTRE, LEFT, RIGHT, draw_text, font
 
-#: Below this zoom a summary keeps its bar but not its words.
-_SUMMARY_TEXT_ZOOM = 0.3
 _ROW_PIXELS = 11
 _AXIS_PIXELS = 9
-_LARGE_SUMMARY_PIXELS = 20
 #: A range takes this much more room than a percentage, and its band is this opaque.
 _RANGE_ROOM = 7
 _BAND_OPACITY = 0.35
-_MOST_LARGE_TITLE_HEIGHT = 46
 #: The badge of each type of finding.
 _BADGES: dict[type, str] = {str: "=", Do: "do", Not: "≠", Likelihood: "~", Between: "↔"}
 _NO_PEN = Qt.PenStyle.NoPen
@@ -52,17 +48,13 @@ def row_at(box: QRectF, point: QPointF) -> int:
 
 
 class NodePainter:
-    """Paints nodes with their findings and their bars.
-
-    From far out the rows are too small to read, and a node shows its name and likeliest state.
-    """
+    """Paints nodes with their findings and their bars."""
 
     def __init__(self, shapes: DrawingPainter, status: Status, ghosts: bool) -> None:
         self._shapes = shapes
         self._painter = shapes.painter
         self._theme = shapes.theme
         self._zoom = shapes.zoom
-        self._is_far = shapes.zoom < DETAIL_ZOOM
         self._status = status
         self._ghosts = ghosts
 
@@ -83,22 +75,27 @@ class NodePainter:
         area = self._shapes.paint_strip(area, box.tag)
         title = QRectF(area)
         if not compact:
-            large_height = min(area.height() * 0.55, _MOST_LARGE_TITLE_HEIGHT)
-            title.setHeight(large_height if self._is_far else TITLE_HEIGHT)
+            title.setHeight(self._title_height(area, box, node))
         body = QRectF(title.bottomLeft(), area.bottomRight())
         self._paint_background(area, body, box)
         self._paint_title(title, box)
         if compact:
             self._paint_state_below(area.translated(0, box.size[1] - area.height()), name)
-        elif node.kind == "utility":
-            self._paint_utility(body, name)
+        else:
+            self._paint_body(area, body, node, hovered_row)
+        self._paint_border(area, name, box.style)
+
+    def _title_height(self, area: QRectF, box: Box, node: Node) -> float:
+        return TITLE_HEIGHT
+
+    def _paint_body(self, area: QRectF, body: QRectF, node: Node, hovered_row: int) -> None:
+        variable = node.variable
+        if node.kind == "utility":
+            self._paint_utility(body, variable.name)
         elif variable.continuous or shows_histogram(variable):
             self._paint_density(body, variable)
-        elif self._is_far:
-            self._paint_summary(body, name)
         else:
             self._paint_rows(area, variable, hovered_row)
-        self._paint_border(area, name, box.style)
 
     def _is_faulty(self, name: str) -> bool:
         return name in self._status.problems or name in self._status.conflict
@@ -115,7 +112,8 @@ class NodePainter:
             painter.setBrush(self._theme.surface)
             self._shapes.draw_shape(body, box.style)
             # This squares off the body's upper corners.
-            painter.drawRect(QRectF(body.left(), body.top(), body.width(), CORNER))
+            height = min(CORNER, body.height() / 2)
+            painter.drawRect(QRectF(body.left(), body.top(), body.width(), height))
 
     def _paint_border(self, area: QRectF, name: str, style: BoxStyle) -> None:
         theme = self._theme
@@ -123,7 +121,9 @@ class NodePainter:
         if self._is_faulty(name):
             self._painter.setPen(QPen(theme.error, 2, Qt.PenStyle.DashLine))
         else:
-            self._painter.setPen(QPen(theme.outline if finding is None else theme.observed, 1))
+            # From far out, a hairline stays visible and is quicker to draw.
+            width = 1 if self._zoom >= DETAIL_ZOOM else 0
+            self._painter.setPen(QPen(theme.outline if finding is None else theme.observed, width))
         self._painter.setBrush(_NO_BRUSH)
         self._shapes.draw_shape(area, style)
         if isinstance(finding, Do):
@@ -144,22 +144,22 @@ class NodePainter:
                 area, badge, theme.error if self._is_faulty(box.name) else theme.accent
             )
         painter.setPen(theme.on_observed if box.name in self._status.evidence else theme.text)
-        if self._is_far:
-            draw_large_text(painter, area.adjusted(3, 0, -3, 0), box.label, LARGE_TITLE_PIXELS)
-        else:
-            line = area.adjusted(PADDING, 0, -22 if badge else -4, 0)
-            draw_text(painter, line, box.label, box.style.text_size, LEFT, bold=True)
+        self._paint_name(area, box, bool(badge))
+
+    def _paint_name(self, area: QRectF, box: Box, has_badge: bool) -> None:
+        line = area.adjusted(PADDING, 0, -22 if has_badge else -4, 0)
+        draw_text(self._painter, line, box.label, box.style.text_size, LEFT, bold=True)
+
+    def _badge_area(self, title: QRectF) -> QRectF:
+        return QRectF(title.right() - 21, title.center().y() - 8, 16, 16)
 
     def _paint_badge(self, title: QRectF, badge: str, colour: QColor) -> None:
         painter = self._painter
-        size = 26 if self._is_far else 16
-        spot = QRectF(title.right() - size - 5, title.center().y() - size / 2, size, size)
-        if self._is_far:
-            spot.moveCenter(title.topRight() + QPointF(-4, 0))
+        spot = self._badge_area(title)
         painter.setBrush(colour)
         painter.drawEllipse(spot)
         painter.setPen(self._theme.on_accent)
-        painter.setFont(font(int(size * (0.56 if len(badge) > 1 else 0.78)), True))
+        painter.setFont(font(int(spot.width() * (0.56 if len(badge) > 1 else 0.78)), True))
         painter.drawText(spot, CENTRE, badge)
 
     def _known_state(self, name: str) -> str:
@@ -193,7 +193,7 @@ class NodePainter:
         lower_half = area.adjusted(0, area.height() / 2, 0, 0)
         draw_text(painter, lower_half, "expected utility", _ROW_PIXELS)
         painter.setPen(self._theme.muted if self._status.stale else self._theme.text)
-        text = _amount_text(density.mean, 6) if density else "–"
+        text = amount_text(density.mean, 6) if density else "–"
         draw_text(painter, area.adjusted(0, 4, 0, -area.height() / 3), text, 18)
 
     def _density_text(self, density: Density | None) -> str:
@@ -204,17 +204,18 @@ class NodePainter:
         sign = "≈" if self._status.approximate else ""
         return f"{sign}{figure_text(density.mean, 4)} ± {figure_text(density.deviation, 3)}"
 
+    def _moments_text(self, variable: Variable) -> str:
+        known = self._known_state(variable.name) if variable.states else ""
+        density = self._status.density(variable)
+        return known or self._mean_range_text(variable.name) or self._density_text(density)
+
     def _paint_density(self, area: QRectF, variable: Variable) -> None:
         """Paint a density over its range, with a mark at the mean and the moments below."""
         painter = self._painter
         name = variable.name
         density = self._status.density(variable)
-        known = self._known_state(name) if variable.states else ""
-        text = known or self._mean_range_text(name) or self._density_text(density)
+        text = self._moments_text(variable)
         painter.setPen(self._theme.muted if self._status.stale else self._theme.text)
-        if self._is_far:
-            draw_large_text(painter, area, text, _LARGE_SUMMARY_PIXELS)
-            return
         plot = area.adjusted(PADDING, 4, -PADDING, -ROW_HEIGHT - _AXIS_PIXELS - 2)
         ends = QRectF(plot.left(), plot.bottom() + 1, plot.width(), _AXIS_PIXELS + 3)
         moments = QRectF(plot.left(), area.bottom() - ROW_HEIGHT, plot.width(), ROW_HEIGHT - 1)
@@ -242,24 +243,6 @@ class NodePainter:
             if first < density.mean < last:
                 x = plot.left() + plot.width() * (density.mean - first) / (last - first)
                 painter.fillRect(QRectF(x - 0.5, plot.bottom() - 4, 1, 7), self._theme.text)
-
-    def _paint_summary(self, area: QRectF, name: str) -> None:
-        ranges = self._status.ranges.get(name, {})
-        posterior = self._status.posteriors.get(name) or {s: low for s, (low, _) in ranges.items()}
-        if not posterior:
-            return
-        state = self._known_state(name) or max(posterior, key=posterior.__getitem__)
-        probability = posterior.get(state, 0.0)
-        track = QRectF(area.left() + 6, area.bottom() - 9, area.width() - 12, 5)
-        self._painter.fillRect(_bar(track, probability), self._bar_brush(name))
-        value = self._probability_text(probability)
-        if ranges:
-            self._paint_band(track, *ranges[state], self._bar_brush(name))
-            value = _range_text(*ranges[state])
-        if self._zoom >= _SUMMARY_TEXT_ZOOM:
-            text = f"{state}: {value}"
-            self._painter.setPen(self._theme.muted)
-            draw_large_text(self._painter, area.adjusted(3, 0, -3, -8), text, _LARGE_SUMMARY_PIXELS)
 
     def _paint_rows(self, area: QRectF, variable: Variable, hovered_row: int) -> None:
         painter = self._painter
@@ -306,18 +289,18 @@ class NodePainter:
         painter = self._painter
         painter.fillRect(track, self._theme.track)
         if posterior:
-            painter.fillRect(_bar(track, posterior), brush)
+            painter.fillRect(bar_area(track, posterior), brush)
         if prior is not None:
             painter.setPen(QPen(self._theme.muted, 0.8))
             painter.setBrush(_NO_BRUSH)
-            painter.drawRect(_bar(track, prior).adjusted(0, -1.5, 0, 1.5))
+            painter.drawRect(bar_area(track, prior).adjusted(0, -1.5, 0, 1.5))
 
     def _paint_band(self, track: QRectF, low: float, high: float, brush: QBrush) -> None:
         """Paint a bar up to the least probability, and a lighter one up to the greatest."""
-        self._painter.fillRect(_bar(track, low), brush)
+        self._painter.fillRect(bar_area(track, low), brush)
         self._painter.save()
         self._painter.setOpacity(_BAND_OPACITY)
-        self._painter.fillRect(_bar(track, high), brush)
+        self._painter.fillRect(bar_area(track, high), brush)
         self._painter.restore()
 
     def _mean_range_text(self, name: str) -> str:
@@ -330,11 +313,11 @@ class NodePainter:
         """Paint a state's probability, or an option's expected utility with the best in bold."""
         utilities = self._status.option_values.get(name)
         if utilities and state in utilities:
-            text = _amount_text(utilities[state], 4)
+            text = amount_text(utilities[state], 4)
             bold = utilities[state] == max(utilities.values())
         else:
             ends = self._status.ranges.get(name, {}).get(state)
-            text = _range_text(*ends) if ends else self._probability_text(probability)
+            text = range_text(*ends) if ends else self._probability_text(probability)
             bold = is_known
         draw_text(self._painter, row, text, _ROW_PIXELS, RIGHT, bold)
 
@@ -354,7 +337,7 @@ class NodePainter:
             draw_text(self._painter, row_box(area, position), text, _ROW_PIXELS)
 
 
-def _amount_text(utility: float, digits: int) -> str:
+def amount_text(utility: float, digits: int) -> str:
     """Return a utility in about this many digits, with k, M or G if it needs more."""
     for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
         if abs(utility) >= max(size, 10**digits):
@@ -363,12 +346,13 @@ def _amount_text(utility: float, digits: int) -> str:
     return f"{round(utility, 9) + 0.0:.{digits}g}"
 
 
-def _range_text(low: float, high: float) -> str:
+def range_text(low: float, high: float) -> str:
     """Return a range such as 20–45%, rounded outwards so that it still holds."""
     if high - low < 1e-9:
         return percent(low)
     return f"{math.floor(100 * low + 1e-9)}–{math.ceil(100 * high - 1e-9)}%"
 
 
-def _bar(track: QRectF, probability: float) -> QRectF:
+def bar_area(track: QRectF, probability: float) -> QRectF:
+    """Return the part of a track that a probability fills."""
     return QRectF(track.left(), track.top(), track.width() * probability, track.height())

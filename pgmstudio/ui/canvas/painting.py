@@ -13,7 +13,13 @@ from pgmstudio.engine.layout.drawing import LINK_WIDTH, BoxStyle, Link, Stroke
 from pgmstudio.engine.layout.projection import CORNER, ROLE_COLOURS, is_compact
 from pgmstudio.engine.model.evidence import Do
 from pgmstudio.ui.canvas.causes import paint_distant_roles, paint_paths
-from pgmstudio.ui.canvas.drawing_painter import OVERVIEW_ZOOM, DrawingPainter
+from pgmstudio.ui.canvas.distant_nodes import DistantNodePainter
+from pgmstudio.ui.canvas.drawing_painter import (
+    DETAIL_ZOOM,
+    MOST_NAMED_BOXES,
+    OVERVIEW_ZOOM,
+    DrawingPainter,
+)
 from pgmstudio.ui.canvas.factors import SQUARE_STYLE, FactorScene
 from pgmstudio.ui.canvas.nodes import NodePainter
 from pgmstudio.ui.canvas.pixels import PictureScene, paint_picture
@@ -59,7 +65,14 @@ def paint_scene(painter: DrawingPainter, scene: Scene, status: Status, emphasis:
         painter.paint_links(scene, _emphasised_links(painter, scene, status, emphasis))
     if painter.zoom < OVERVIEW_ZOOM:
         styles = _overview_styles(scene, status, emphasis)
-        painter.paint_boxes(scene, painter.visible_boxes(scene), styles)
+        visible = painter.visible_boxes(scene)
+        painter.paint_boxes(scene, visible, styles)
+        if len(visible) <= MOST_NAMED_BOXES:
+            nodes = DistantNodePainter(painter, status, ghosts=False)
+            for i in visible:
+                box = scene.drawing.boxes[i]
+                if node := scene.model.nodes.get(box.name):
+                    nodes.paint_strip_over(scene.boxes[i], box, node.variable)
     else:
         _paint_nodes(painter, scene, status, emphasis)
     paint_distant_roles(painter, scene)
@@ -173,7 +186,8 @@ def _overview_styles(scene: Scene, status: Status, emphasis: Emphasis) -> dict[i
 
 def _paint_nodes(painter: DrawingPainter, scene: Scene, status: Status, emphasis: Emphasis) -> None:
     theme = painter.theme
-    nodes = NodePainter(painter, status, emphasis.ghosts)
+    kind = NodePainter if painter.zoom >= DETAIL_ZOOM else DistantNodePainter
+    nodes = kind(painter, status, emphasis.ghosts)
     selected = set(emphasis.selection.nodes)
     spotlight = emphasis.spotlight
     hover = emphasis.hover

@@ -11,8 +11,6 @@ RIGHT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight
 CENTRE = Qt.AlignmentFlag.AlignCenter
 WRAPPED = Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignLeft
 
-_LEAST_PIXELS = 11
-_MEASURING_PIXELS = 20
 _VEIL_ALPHA = 215
 
 
@@ -36,12 +34,6 @@ def elided(text: str, width: int, pixels: int, bold: bool = False) -> str:
     )
 
 
-@lru_cache(maxsize=16384)
-def _fitting_pixels(text: str, width: int, most: int) -> int:
-    measured = QFontMetricsF(font(_MEASURING_PIXELS)).horizontalAdvance(text)
-    return max(_LEAST_PIXELS, min(most, int(_MEASURING_PIXELS * (width - 2) / max(measured, 1))))
-
-
 def draw_text(
     painter: QPainter,
     area: QRectF,
@@ -53,11 +45,6 @@ def draw_text(
     """Draw text with the painter's pen, elided to the area's width."""
     painter.setFont(font(pixels, bold))
     painter.drawText(area, align, elided(text, int(area.width()), pixels, bold))
-
-
-def draw_large_text(painter: QPainter, area: QRectF, text: str, most_pixels: int) -> None:
-    """Draw text centred, and as large as the area's width allows."""
-    draw_text(painter, area, text, _fitting_pixels(text, int(area.width()), most_pixels))
 
 
 def draw_backed_text(
