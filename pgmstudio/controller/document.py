@@ -13,6 +13,7 @@ from pgmstudio.controller.inference_request import Request
 from pgmstudio.controller.live_inference import LiveInference
 from pgmstudio.controller.preferences import Preferences
 from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.engine.layout.overlaps import with_room
 from pgmstudio.engine.model.base import Model, Problem
 from pgmstudio.engine.model.network import Network
 
@@ -129,6 +130,7 @@ class Document(Editable):
 
     def apply(self, title: str, model: Network, selection: Selection | None = None) -> None:
         if model != self.model:
+            model = with_room(self.model, model)
             before = partial(self._show, self.model, self.selection)
             after = partial(self._show, model, self.selection if selection is None else selection)
             self.history.push(Step(title, before, after))

@@ -33,7 +33,7 @@ from pgmstudio.engine.data.export import write_table
 from pgmstudio.engine.data.options import ImportOptions
 from pgmstudio.engine.formats.opened import OpenedModel
 from pgmstudio.engine.inference.options import QueryOptions
-from pgmstudio.engine.layout import placement
+from pgmstudio.engine.layout import overlaps
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.base import Model
 from pgmstudio.engine.model.network import BayesianNetwork, Network, is_network
@@ -397,12 +397,9 @@ def _fits_same_page(model: Model, shown: Model) -> bool:
 def _read_model(path: Path, monitor: Monitor, encoding: str = "") -> OpenedModel:
     """Read a model, and give each of its nodes a position."""
     opened = open_model(path, encoding, "choose File › Reload in encoding")
-    if not is_network(opened.model):
-        return replace(opened, model=with_layout(opened.model, monitor))
-    model = placement.with_positions(opened.model, monitor)
-    if extension(path) != ".json":
-        model = placement.spread_out(model)
-    return replace(opened, model=model)
+    if is_network(opened.model) and extension(path) != ".json":
+        return replace(opened, model=overlaps.adapted(opened.model, monitor))
+    return replace(opened, model=with_layout(opened.model, monitor))
 
 
 def _reading_title(item: OpenTable) -> str:

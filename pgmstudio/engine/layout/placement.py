@@ -12,7 +12,7 @@ from pgmstudio.engine.layout.layered import layered_layout
 from pgmstudio.engine.layout.node_size import Size
 from pgmstudio.engine.layout.projection import project
 from pgmstudio.engine.layout.quality import VIEW, extent
-from pgmstudio.engine.layout.separation import GAP, free_place, middle, separated
+from pgmstudio.engine.layout.separation import GAP, free_place, middle
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.diagram import Point
 from pgmstudio.engine.model.network import Network
@@ -104,11 +104,3 @@ def _near_neighbours(drawing: Drawing, centres: Floats, is_placed: Flags, box: i
     steps = ((sizes + sizes[box]) / 2 + 2 * GAP) * (0, 1)
     places = np.concatenate([(centres + steps)[parents], (centres - steps)[children]])
     return np.asarray(places.mean(axis=0))
-
-
-def spread_out(model: Network) -> Network:
-    """Enlarge a drawing that was made for another tool's smaller nodes, until none overlap."""
-    drawing = project(model)
-    crowded = np.ones(len(drawing.boxes), np.bool_)
-    centres = separated(drawing.centres, drawing.sizes, crowded)
-    return edits.move(model, drawing.with_centres(centres).positions)

@@ -10,7 +10,6 @@ from pgmstudio.controller import align, selection_edits
 from pgmstudio.controller.document import Selection
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.formatting import counted
-from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.layout import placement
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.cpds import CPD, CPD_TYPES, EquationCPD, GaussianCPD
@@ -57,7 +56,7 @@ def _spot(window: Workbench) -> QPointF:
     return spot
 
 
-def _lay_out(place: Callable[[Network, Monitor], dict[str, Point]], window: Workbench) -> None:
+def _lay_out(place: Callable[..., dict[str, Point]], window: Workbench) -> None:
     document = window.document
     canvas = window.canvas
 
@@ -68,7 +67,7 @@ def _lay_out(place: Callable[[Network, Monitor], dict[str, Point]], window: Work
             canvas.fit()
 
     window.workspace.jobs.submit(
-        "Laying out", partial(place, document.model), deliver, queued=False
+        "Laying out", partial(place, document.model, view=canvas.room()), deliver, queued=False
     )
 
 
