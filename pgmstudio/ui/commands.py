@@ -121,6 +121,8 @@ class Actions(QObject):
     def run(self, name: str) -> None:
         """Run a command if it is enabled, and show a user's error on the page."""
         command = self.commands[name]
+        # An error that still holds is said again.
+        self._window.page.banner.outdate(errors_only=True)
         self._window.finish_typing()
         try:
             if command.enabled(self._window):

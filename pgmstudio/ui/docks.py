@@ -230,7 +230,8 @@ class Docks:
             if pointer.y() > canvas.viewport().height() - height:
                 return
         if title != self.front:
-            canvas.content_changed()
+            # A view that has been panned is not fitted again when its size changes.
+            canvas.pan(QPointF())
             self._show_bottom(title)
         if pointer is None and title == "Table":
             _uncover_selection(canvas, self._bottom.height())

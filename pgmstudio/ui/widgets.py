@@ -4,8 +4,9 @@ import html
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QSize, Qt, QTimer, Signal
-from PySide6.QtGui import QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import (
+    QApplication,
     QBoxLayout,
     QComboBox,
     QCompleter,
@@ -15,6 +16,7 @@ from PySide6.QtWidgets import (
     QLayout,
     QPushButton,
     QScrollArea,
+    QSizePolicy,
     QToolBar,
     QToolButton,
     QVBoxLayout,
@@ -26,7 +28,10 @@ from pgmstudio.ui.theme import icon
 #: Stands for empty, stretching space in :func:`row` and :func:`column`.
 STRETCH = None
 
-_MOST_BANNER_LINES = 6
+_MOST_BANNER_LINES = 200
+_LONGEST_BANNER_LINE = 2000
+#: The pixels of a banner that its margins and buttons take.
+_BANNER_TOOLS_WIDTH = 110
 _MOST_PROBLEMS = 3
 
 
@@ -179,56 +184,118 @@ def delete_widgets(layout: QLayout) -> None:
 
 
 class Banner(QFrame):
-    """A message that sits beside its cause and does not stop the work."""
+    """A message that sits beside its cause. It takes one line until the user opens it."""
 
     dismissed = Signal()
 
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
+        #: The first line, which stands for the whole message while that is closed.
+        self.summary = ElidedLabel()
         self.message = label(wrap=True)
-        #: The whole message, which may be more than is shown.
-        self._lines: list[str] = []
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.message.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self._details = scrolling(column(self.message))
+        self.more = tool_button("chevron-down", "Show or hide the whole message", self._toggle, " ")
+        close = tool_button("close", "Dismiss", self.dismissed.emit)
+        self._lines: list[str] = []
+        #: The lines that stay until they are withdrawn, with their roles.
+        self._standing: dict[str, str] = {}
+        self._more_text = ""
+        self._is_open = False
         self._timer = QTimer(self, singleShot=True, interval=8000)
-        self._timer.timeout.connect(self.hide)
-        layout = row(self.message, tool_button("close", "Dismiss", self.dismissed.emit))
-        self.dismissed.connect(self.hide)
-        layout.setContentsMargins(10, 4, 4, 4)
-        layout.setStretch(0, 1)
+        self._timer.timeout.connect(self._time_out)
+        self.dismissed.connect(self.clear)
+        layout = row(gap=2)
+        layout.addWidget(self.summary, 1)
+        layout.addWidget(self._details, 1)
+        for tool in (self.more, close):
+            tool.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+            layout.addWidget(tool, alignment=Qt.AlignmentFlag.AlignTop)
+        layout.setContentsMargins(10, 0, 2, 0)
+        self.message.setContentsMargins(0, 3, 0, 3)
         self.setLayout(layout)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.hide()
 
     def say(self, text: str, role: str = "", fleeting: bool = False) -> None:
         """Show a message, or hide the banner if it is empty.
 
-        ``role`` is ``error``, ``warning`` or nothing. A ``fleeting`` message goes by itself.
+        ``role`` is ``error``, ``warning`` or nothing. A ``fleeting`` message goes by itself. An
+        error is open from the start, because it ends with its remedy.
         """
-        self._lines = text.splitlines()
-        lines = self._lines.copy()
-        if len(lines) > _MOST_BANNER_LINES:
-            rest = len(lines) - _MOST_BANNER_LINES + 1
-            lines[_MOST_BANNER_LINES - 1 :] = [f"… and {rest:,} more; point here to read them."]
-            self.setToolTip(tooltip(text))
-        else:
-            self.setToolTip("")
-        self.message.setText("\n".join(line[:600] for line in lines))
-        set_role(self, role)
-        self.setVisible(bool(text))
+        self._standing = {}
+        self._show(text.splitlines(), role)
         if fleeting:
             self._timer.start()
-        else:
-            self._timer.stop()
+
+    def clear(self) -> None:
+        """Take the whole message away."""
+        self.say("")
+
+    def name_details(self, text: str) -> None:
+        """Say on the button that opens the message what the other lines hold."""
+        self._more_text = text
+        self._arrange()
 
     def add(self, line: str, role: str) -> None:
-        """Show a line above the message that is on show, if there is one."""
-        earlier = [] if self.isHidden() else self._lines
-        self.say("\n".join(dict.fromkeys([line, *earlier])), role)
+        """Show a line that stays until it is withdrawn, above the message that is on show."""
+        self._standing[line] = role
+        self._show(list(dict.fromkeys([line, *self._lines])), role)
 
     def withdraw(self, line: str) -> None:
         """Take a line out of the message, if it is on show."""
-        if not self.isHidden() and line in self._lines:
-            others = [other for other in self._lines if other != line]
-            self.say("\n".join(others), self.property("role"))
+        if line in self._lines:
+            self._standing.pop(line, None)
+            self._show([other for other in self._lines if other != line], self.property("role"))
+
+    def outdate(self, errors_only: bool = False) -> None:
+        """Take away what was said before a change, but for the lines that stay until withdrawn."""
+        if self._lines and (self.property("role") == "error" or not errors_only):
+            self._show(list(reversed(self._standing)), next(reversed(self._standing.values()), ""))
+
+    def _show(self, lines: list[str], role: str) -> None:
+        self._timer.stop()
+        self._lines = lines
+        self._is_open = role == "error"
+        self._more_text = f"{len(lines) - 1:,} more" if len(lines) > 1 else "More"
+        shown = [line[:_LONGEST_BANNER_LINE] for line in lines[:_MOST_BANNER_LINES]]
+        if len(lines) > len(shown):
+            shown.append(f"… and {len(lines) - len(shown):,} more.")
+        self.summary.setText(shown[0] if shown else "")
+        self.message.setText("\n".join(shown))
+        set_role(self, role)
+        self._arrange()
+        self.setVisible(bool(lines))
+
+    def _toggle(self) -> None:
+        self._timer.stop()
+        self._is_open = not self._is_open
+        self._arrange()
+
+    def _arrange(self) -> None:
+        """Show the summary or the whole message, and the button only if the two differ."""
+        width = self.width() - _BANNER_TOOLS_WIDTH
+        has_more = len(self._lines) > 1 or self.summary.sizeHint().width() > width
+        is_open = self._is_open and has_more
+        self.summary.setVisible(not is_open)
+        self._details.setVisible(is_open)
+        self.more.setVisible(has_more)
+        self.more.setText("Less" if is_open else self._more_text)
+        self.more.setIcon(icon("chevron-up" if is_open else "chevron-down"))
+        if is_open:
+            most = self.window().height() // 4
+            self._details.setFixedHeight(min(self.message.heightForWidth(max(width, 1)), most))
+
+    def _time_out(self) -> None:
+        # The page would shift under a drag.
+        if QApplication.mouseButtons() == Qt.MouseButton.NoButton:
+            self.clear()
+        else:
+            self._timer.start()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._arrange()
 
 
 def inline_toolbar() -> QToolBar:

@@ -13,7 +13,7 @@ from pgmstudio.controller.editable import Editable, StandaloneDocument, stamp_of
 from pgmstudio.controller.file_watch import Watched
 from pgmstudio.controller.method_runner import OpenResult
 from pgmstudio.controller.tables import OpenTable
-from pgmstudio.controller.workspace import Item, Workspace
+from pgmstudio.controller.workspace import RECOVERED, Item, Workspace
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.formats import is_evidence_file
 from pgmstudio.engine.model.base import Problem
@@ -231,6 +231,8 @@ class Workbench(QMainWindow):
         if item not in self.pages:
             page = self._make_page(item)
             self.pages[item] = page
+            if isinstance(item, Editable):
+                item.changed.connect(page.outdate_message)
             index = self.tabs.addTab(page, theme.icon(page.symbol, "muted"), "")
             close = tool_button("close", "Close", partial(self.close_requested.emit, item))
             close.setIconSize(QSize(12, 12))
@@ -238,7 +240,10 @@ class Workbench(QMainWindow):
             self.tabs.tabBar().setTabButton(index, QTabBar.ButtonPosition.RightSide, close)
             self.apply_preferences()
         self.tabs.setCurrentWidget(self.pages[item])
-        self.pages[item].show_notes(notes)
+        # What a method says of its work is worth reading later.
+        self.pages[item].show_notes(notes, lasting=item in self.workspace.repeats)
+        if any(note.text == RECOVERED for note in notes):
+            self.pages[item].banner.add(RECOVERED, "warning")
         self.refresh()
 
     def _remove(self, item: Item) -> None:

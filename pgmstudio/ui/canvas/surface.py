@@ -3,7 +3,6 @@
 from itertools import pairwise
 
 from PySide6.QtCore import QPoint, QPointF, QRectF, Signal
-from PySide6.QtGui import QResizeEvent
 
 from pgmstudio.controller import selection_edits
 from pgmstudio.controller.document import Document
@@ -25,7 +24,6 @@ _REACH_PIXELS = 7
 _LEAST_REACH_ZOOM = 0.4
 #: Below this zoom a node that is revealed is also zoomed in on.
 _LEAST_REVEALING_ZOOM = 0.3
-_MOST_BANNER_WIDTH = 760
 
 
 class Surface(Camera):
@@ -45,6 +43,7 @@ class Surface(Camera):
         self.status = Status.of(document)
         #: Whether moved nodes snap to the grid.
         self.snap = False
+        #: The page puts it below the canvas, where it covers no node.
         self.banner = Banner(self)
         #: Where the open context menu was asked for, in the scene.
         self.menu_point: QPointF | None = None
@@ -53,7 +52,6 @@ class Surface(Camera):
         #: The arcs of the cycle that the banner refuses, if it refuses one.
         self._cycle: set[tuple[str, str]] = set()
         self._refusing = False
-        self.banner.dismissed.connect(lambda: self.keep_free(0))
 
     def content_bounds(self) -> QRectF:
         """Return the area of the scene, with room above it for a causal graph's legend."""
@@ -99,10 +97,10 @@ class Surface(Camera):
     def say(self, text: str, role: str = "", fleeting: bool = False) -> None:
         """Show a message at the bottom, or none if the text is empty."""
         self._refusing = False
+        if role == "error":
+            # A refusal may come during a drag. A view that has been panned is not fitted again.
+            self.pan(QPointF())
         self.banner.say(text, role, fleeting)
-        self._place_banner()
-        if text and role != "error":
-            self.keep_free(self.banner.height())
 
     def show_refusal(self, error: StudioError) -> None:
         """Say why an edit is refused, and mark the cycle that it would make."""
@@ -129,13 +127,3 @@ class Surface(Camera):
 
     def _on_screen(self, point: QPointF) -> QPoint:
         return self.viewport().mapToGlobal(self.from_scene(point).toPoint())
-
-    def _place_banner(self) -> None:
-        width = min(self.viewport().width() - 24, _MOST_BANNER_WIDTH)
-        height = self.banner.heightForWidth(width)
-        left = (self.viewport().width() - width) // 2
-        self.banner.setGeometry(left, self.viewport().height() - height - 8, width, height)
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        super().resizeEvent(event)
-        self._place_banner()

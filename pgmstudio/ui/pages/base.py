@@ -6,6 +6,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from pgmstudio.controller.workspace import Item
+from pgmstudio.engine.core.formatting import counted
 from pgmstudio.methods.results import NoteBlock
 from pgmstudio.ui.widgets import Banner
 
@@ -25,15 +26,19 @@ class Page(QWidget):
         """Show a message in the banner; see :meth:`Banner.say`."""
         self.banner.say(text, role, fleeting)
 
-    def show_notes(self, notes: Sequence[NoteBlock]) -> None:
-        """Show notes in the banner. They go by themselves, unless one is a warning."""
+    def show_notes(self, notes: Sequence[NoteBlock], lasting: bool = False) -> None:
+        """Show notes in the banner. They go by themselves, unless they last or one is a warning."""
         if not notes:
             return
         text = "\n".join(note.text for note in notes)
-        if any(note.warning for note in notes):
-            self.say(text, "warning")
-        else:
-            self.say(text, fleeting=True)
+        warnings = sum(note.warning for note in notes)
+        self.say(text, "warning" if warnings else "", fleeting=not (warnings or lasting))
+        if warnings and not notes[0].warning:
+            self.banner.name_details(counted(warnings, "warning"))
+
+    def outdate_message(self) -> None:
+        """Take away a message about the model as it was before an edit."""
+        self.banner.outdate()
 
     def finish_typing(self) -> None:
         """Commit whatever is half typed."""

@@ -93,7 +93,8 @@ class DataPage(Page):
         notes = self.opened.table.notes
         if self.opened.error:
             self.side.setCurrentIndex(_READING_TAB)
-            self.say(self.opened.error, "error")
+            self.banner.clear()
+            self.banner.add(self.opened.error, "error")
         else:
             self.say("\n".join([news, *notes]).strip(), fleeting=not notes)
 

@@ -46,14 +46,21 @@ class ModelPage(Page):
         #: For each node, the enormous number of rows to which the user last agreed.
         self._accepted_rows: dict[str, int] = {}
         self.banner = self.canvas.banner
+        self._last_model = document.model
         self.undecided = UndecidedBar(document)
-        self.setLayout(column(self.undecided, self.canvas, gap=0))
+        self.setLayout(column(self.undecided, self.canvas, self.banner, gap=0))
         self.undecided.refresh()
         self.setFocusProxy(self.canvas)
 
     def say(self, text: str, role: str = "", fleeting: bool = False) -> None:
         """Show a message in the canvas's banner."""
         self.canvas.say(text, role, fleeting)
+
+    def outdate_message(self) -> None:
+        """Take a message away after an edit. A note outlasts a move or a finding."""
+        model = self.document.model
+        self.banner.outdate(errors_only=model.shares_tables(self._last_model))
+        self._last_model = model
 
     def finish_typing(self) -> None:
         """Commit a name or a note that is being typed."""

@@ -13,7 +13,9 @@ from pgmstudio.ui.canvas.export import export_drawing
 from pgmstudio.ui.pages.base import Page, RunCommand
 from pgmstudio.ui.results.tables import BlockCells, ReadOnlyTable
 from pgmstudio.ui.results.views import view_of
-from pgmstudio.ui.widgets import Banner, button, column, label, literal, row
+from pgmstudio.ui.widgets import STRETCH, Banner, button, column, label, literal, row
+
+_MARGIN = 10
 
 
 class ResultPage(Page):
@@ -34,7 +36,9 @@ class ResultPage(Page):
         for block in result.blocks:
             if view := view_of(block, workspace):
                 self.views.addTab(view, literal(getattr(block, "title", "")))
-        self._top = row(column(*self.notes, self.banner), margin=10)
+        self._top = row(
+            column(*self.notes) if self.notes else STRETCH, margin=_MARGIN if self.notes else 0
+        )
         self._top.setStretch(0, 1)
         if result.of_kind(TableBlock):
             # Beside a picture, the button says which table it means.
@@ -42,11 +46,12 @@ class ResultPage(Page):
             is_named = len(tables) == 1 and tables[0].title and self.views.count() > 1
             name = f"“{tables[0].title}”" if is_named else "the table"
             self.add_button(f"Export {name}…", partial(run, "export_table"))
-        self.setLayout(column(self._top, self.views, gap=0))
+        self.setLayout(column(self.banner, self._top, self.views, gap=0))
         self.setFocusProxy(self.views)
 
     def add_button(self, text: str, action: Callable[[], object]) -> None:
         """Add a button beside the notes."""
+        self._top.setContentsMargins(_MARGIN, _MARGIN, _MARGIN, _MARGIN)
         self._top.addWidget(button(text, action), alignment=Qt.AlignmentFlag.AlignTop)
 
     def export_picture(self, path: Path) -> None:

@@ -103,7 +103,9 @@ class JobsPanel(QWidget):
         self._placeholder.setVisible(not jobs)
         started = [job for job in jobs if job.state is not JobState.WAITING]
         latest = started[-1].partial if started else None
-        if isinstance(latest, Trace) and latest is not self._trace:
+        # One point is not yet a curve.
+        has_curve = isinstance(latest, Trace) and any(len(run) > 1 for run in latest.runs)
+        if isinstance(latest, Trace) and has_curve and latest is not self._trace:
             self.show_trace(latest)
         if self.curve:
-            self.curve.setVisible(isinstance(latest, Trace))
+            self.curve.setVisible(has_curve)

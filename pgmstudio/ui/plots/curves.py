@@ -66,3 +66,12 @@ class CurvePlot(Plot):
                 symbolPen=None,
                 symbolSize=7,
             )
+        self._frame_lone_point()
+
+    def _frame_lone_point(self) -> None:
+        """Give an axis with only one value a range around it, where pyqtgraph would invent one."""
+        self.view.enableAutoRange()
+        places = {float(x) for curve in self.block.curves for x in curve.x[:2]}
+        if len(places) == 1 and all(len(curve.x) < 2 for curve in self.block.curves):
+            (x,) = places
+            self.view.setXRange(x - 1 if x else 0, x + 1)

@@ -28,4 +28,10 @@ def test_the_message_about_a_learned_model_covers_no_node(studio, tmp_path):
     studio.press(studio.window.page.learn)
     studio.settle()
     canvas = studio.canvas
-    assert canvas.from_scene(canvas.scene.bounds.bottomLeft()).y() < canvas.banner.y()
+    banner = canvas.banner
+    assert banner.height() < 2 * banner.fontMetrics().height()
+    for _ in range(2):
+        assert banner.isVisible() and canvas.geometry().bottom() < banner.y()
+        assert canvas.visible_area().contains(canvas.scene.bounds)
+        studio.press(banner.more)
+        studio.settle()
