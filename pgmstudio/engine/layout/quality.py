@@ -46,6 +46,12 @@ def sides(starts: Floats, stops: Floats, points: Floats) -> Floats:
     return np.asarray(dx * (points[:, 1] - starts[:, 1:]) - dy * (points[:, 0] - starts[:, :1]))
 
 
+def crossings(starts: Floats, stops: Floats) -> Flags:
+    """Return whether each line crosses each other, shape (lines, lines)."""
+    straddles = sides(starts, stops, starts) * sides(starts, stops, stops) < -1
+    return np.asarray(straddles & straddles.T)
+
+
 def obstacles(starts: Floats, stops: Floats, centres: Floats, sizes: Floats) -> Flags:
     """Return whether each line meets each box, shape (lines, boxes). Those at its ends count."""
     halves = sizes / 2 + _CLEARANCE
@@ -71,8 +77,7 @@ def badness(
     stride = math.ceil(len(links) / _SAMPLE)
     weights = weights[::stride]
     starts, stops = centres[links[::stride].T]
-    straddles = sides(starts, stops, starts) * sides(starts, stops, stops) < -1
-    costs = 0.5 + CROSSING * stride * ((straddles & straddles.T) @ weights)
+    costs = 0.5 + CROSSING * stride * (crossings(starts, stops) @ weights)
     costs += OBSTACLE * (obstacles(starts, stops, centres, sizes).sum(axis=1) - 2)
     costs += LENGTH * np.linalg.norm(stops - starts, axis=1) / (sizes.mean() + 60)
     against_flow = (weights * directed[::stride]) @ flow_costs(stops - starts)
