@@ -4,9 +4,9 @@ The peer is Graphviz's ``dot``, if it is on the path, given boxes of the same si
 """
 
 import gc
-import sys
 import shutil
 import subprocess
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -59,7 +59,13 @@ def by_dot(drawing):
     source = "\n".join([*lines, "}"])
     try:
         time_taken, run = timed(
-            subprocess.run, ["dot", "-Tplain"], input=source, capture_output=True, text=True, timeout=DOT_SECONDS, check=True
+            subprocess.run,
+            ["dot", "-Tplain"],
+            input=source,
+            capture_output=True,
+            text=True,
+            timeout=DOT_SECONDS,
+            check=True,
         )
     except subprocess.SubprocessError:
         return None, None

@@ -22,6 +22,8 @@ _MOST_STRETCH = 1.35
 #: The widths of rows that are tried, over that of a view that the boxes would just fill.
 _ROW_WIDTHS = (1.0, 1.3, 1.7)
 _SWEEPS = 60
+#: A large graph gets fewer sweeps, so that boxes are moved about so many times in all.
+_MOVES = 200_000
 #: How much worse a layout may be, and still be chosen because it runs downwards.
 _DOWNWARDS_BONUS = 0.08
 
@@ -145,7 +147,7 @@ def _stack(
     xs[order] = np.cumsum(padded[order, 0]) - padded[order, 0] / 2 - middles
     near, far = np.concatenate([links, links[:, ::-1]]).T
     degrees = np.bincount(near)
-    for _ in range(_SWEEPS):
+    for _ in range(min(_SWEEPS, 5 + _MOVES // len(order))):
         monitor.check()
         wanted = 0.3 * xs + 0.7 * np.bincount(near, xs[far]) / degrees
         if reorder:

@@ -32,7 +32,7 @@ def on_grid(columns=4, rows=4):
     model = random_network(0, size=columns * rows, most_parents=1)
     pitch = project(model).sizes.max(axis=0) + 25
     cells = [(i % columns, i // columns) for i in range(columns * rows)]
-    return edits.move(model, dict(zip(model.nodes, (cells * pitch).tolist(), strict=True)))
+    return edits.move(model, {f"v{i}": place for i, place in enumerate((cells * pitch).tolist())})
 
 
 def moved(before, after):
