@@ -36,8 +36,16 @@ def subsets(members):
 class Oracle:
     """D-separation in a DAG, in the place of tests on data."""
 
+    rows = float("inf")
+
     def __init__(self, dag):
         self.p_value = cache(lambda a, b, given: float(nx.is_d_separator(dag, a, b, set(given))))
+
+    def careful_p_value(self, a, b, given):
+        return self.p_value(a, b, given)
+
+    def may_mislead(self, a, b, given):
+        return False
 
     def promising_sets(self, a, b, among):
         return subsets(among)

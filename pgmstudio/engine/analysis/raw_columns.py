@@ -10,11 +10,15 @@ import numpy as np
 from pgmstudio.engine.analysis.conditional_g_test import g_test
 from pgmstudio.engine.analysis.implied_independences import implied_statements
 from pgmstudio.engine.analysis.independence import Statement
-from pgmstudio.engine.analysis.residual_test import Terms, column_terms, residual_test
 from pgmstudio.engine.core.arrays import Floats
 from pgmstudio.engine.core.formatting import counted
 from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.learning.dataset.dataset import Dataset
+from pgmstudio.engine.learning.structure.mixed.residual_test import (
+    Terms,
+    column_terms,
+    residual_test,
+)
 from pgmstudio.engine.model.network import Network
 
 MAX_STATEMENTS = 300

@@ -16,6 +16,7 @@ from pgmstudio.engine.learning.independence_tests import (
 )
 from pgmstudio.engine.learning.structure.constraints import legal_graph
 from pgmstudio.engine.learning.structure.mixed.directions import unsupported_arcs
+from pgmstudio.engine.learning.structure.mixed.evidence import TableEvidence
 from pgmstudio.engine.learning.structure.mixed.independence import mixed_p_value, stratified_counts
 from pgmstudio.engine.learning.structure.options import LearnOptions
 from pgmstudio.engine.learning.structure.problem import Arc, Problem
@@ -23,6 +24,8 @@ from pgmstudio.engine.learning.structure.search import SearchResult
 from pgmstudio.engine.model.cpdag import PDAG
 
 _USUAL_LEVEL = 0.01
+#: The sets for the test on residuals are drawn from at most so many neighbours.
+_CURVE_CANDIDATES = 8
 
 
 def pc_stable(problem: Problem, options: LearnOptions, monitor: Monitor) -> SearchResult:
@@ -38,6 +41,8 @@ def pc_stable(problem: Problem, options: LearnOptions, monitor: Monitor) -> Sear
     skeleton = _Skeleton(problem, options, monitor)
     for conditions in range(problem.max_parents + 1):
         skeleton.remove_separated_edges(conditions)
+    if problem.is_mixed and options.test != "fisher-z":
+        skeleton.remove_edges_of_curves()
     arcs = skeleton.oriented().extension()
     arcs.sort(key=lambda arc: not problem.required[arc])
     # Tests can contradict each other, so an arc that does not fit is tried the other way round.
@@ -102,10 +107,46 @@ class _Skeleton:
                 for given in dict.fromkeys(chain(around_a, around_b)):
                     self._monitor.check()
                     if self._p_value(a, b, given) > level:
-                        self._separators[a, b] = given
-                        self._adjacent[a].remove(b)
-                        self._adjacent[b].remove(a)
+                        self._remove(a, b, given)
                         break
+
+    def remove_edges_of_curves(self) -> None:
+        """Remove the sides of triangles that a curve or a product of their neighbours explains.
+
+        A close copy can stand in for a cause and seem to explain a true edge. So all shared
+        neighbours are tried before fewer, and the clearest independence counts first.
+        """
+        problem = self._problem
+        evidence = TableEvidence(problem, self._monitor)
+        adjacent = self._adjacent
+        is_free = np.triu(~(problem.required | problem.required.T))
+        for tries_fewer in (False, True):
+            found = []
+            for a, b in [(a, b) for a, around in enumerate(adjacent) for b in sorted(around)]:
+                if self._monitor.stopping:
+                    return
+                shared = frozenset(adjacent[a] & adjacent[b])
+                if not (is_free[a, b] and shared and evidence.may_mislead(a, b, shared)):
+                    continue
+                self._monitor.progress(a / len(adjacent), "Allowing for curves")
+                sets = [shared]
+                if tries_fewer:
+                    near = [*sorted(shared), *sorted((adjacent[a] ^ adjacent[b]) - {a, b})]
+                    near = near[:_CURVE_CANDIDATES]
+                    sets += [frozenset([v]) for v in near if v in shared]
+                    sets += [s for s in evidence.promising_sets(a, b, near) if s & shared]
+                for given in sets:
+                    if len(given) <= problem.max_parents:
+                        found.append((evidence.careful_p_value(a, b, given), a, b, sorted(given)))
+            for p_value, a, b, separator in sorted(found, reverse=True):
+                is_side = b in adjacent[a] and adjacent[a].intersection(adjacent[b], separator)
+                if is_side and p_value > self._level(len(separator)):
+                    self._remove(a, b, tuple(separator))
+
+    def _remove(self, a: int, b: int, separator: tuple[int, ...]) -> None:
+        self._separators[a, b] = separator
+        self._adjacent[a].remove(b)
+        self._adjacent[b].remove(a)
 
     def _level(self, conditions: int) -> float:
         """Return the level of the tests that have so many conditions.

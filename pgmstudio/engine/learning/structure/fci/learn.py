@@ -16,10 +16,10 @@ from pgmstudio.engine.learning.dataset.discretisation import find_cuts
 from pgmstudio.engine.learning.structure.bootstrap import RESAMPLE_EFFORT, resample
 from pgmstudio.engine.learning.structure.constraints import starting_graph
 from pgmstudio.engine.learning.structure.fci.ancestral import PAG, settled
-from pgmstudio.engine.learning.structure.fci.evidence import TableEvidence
 from pgmstudio.engine.learning.structure.fci.rules import links_of
 from pgmstudio.engine.learning.structure.fci.search import MAX_CANDIDATES, Search, known_marks
 from pgmstudio.engine.learning.structure.from_table import problem_from_table
+from pgmstudio.engine.learning.structure.mixed.evidence import TableEvidence
 from pgmstudio.engine.learning.structure.mixed.search import mixed_search
 from pgmstudio.engine.learning.structure.options import LearnOptions
 from pgmstudio.engine.learning.structure.problem import Arc, Parents, Problem
@@ -116,7 +116,7 @@ def _search(
     if problem.moments.graded.all():
         effort = _NUMBERS_EFFORT
     default = msgspec.structs.replace(options, method="auto")
-    result = mixed_search(problem, start, default, monitor, effort)
+    result = mixed_search(problem, start, default, monitor, effort, checks_directions=False)
     level = options.alpha if options.alpha >= 0 else _USUAL_LEVEL
     evidence = TableEvidence(problem, monitor)
     search = Search(result.graph, evidence, level, problem.allowed, problem.required, monitor)

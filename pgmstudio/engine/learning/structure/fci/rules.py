@@ -1,6 +1,6 @@
 """Zhang's (2008) rules for marking a PAG. His fifth to seventh are only for selection bias."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from itertools import combinations
 
 from pgmstudio.engine.core.monitor import Monitor
@@ -59,6 +59,8 @@ class _Rules:
         self._onward: dict[Arc, list[int]] = {
             (a, b): [] for a, around in enumerate(start) for b in around
         }
+        #: What :meth:`_descendants` has found since the last new arrowhead.
+        self._reached: dict[Arc, set[int]] = {}
 
     def mark_colliders(self) -> None:
         """Rule 0: put arrowheads at the unshielded colliders."""
@@ -120,27 +122,33 @@ class _Rules:
         if marks[a][b] != "arrow":
             return
         ends = {b, *(c for c in marks[b] if marks[b][c] == "tail")}
-        leading = {c for c in marks[a] if not ends.isdisjoint(self._descendants(a, c))}
+        steps = {c for c in marks[a] if marks[c][a] != "arrow"}
+        paired = [c for c in steps if not steps.isdisjoint(self._onward[c, a])]
+        leading = {c for c in paired if not ends.isdisjoint(self._descendants(a, c))}
         if any(leading.intersection(self._onward[c, a]) for c in leading):
             self._direct(a, b)
 
-    def _descendants(self, a: int, b: int) -> Iterator[int]:
-        """Yield what the uncovered, potentially directed paths that begin with this step reach."""
+    def _descendants(self, a: int, b: int) -> set[int]:
+        """Return what the uncovered, potentially directed paths that begin with this step reach."""
         marks = self.marks
 
         def onward(step: Arc) -> list[Arc]:
             last = step[1]
             return [(last, c) for c in self._onward[step] if marks[c][last] != "arrow"]
 
-        steps = breadth_first(onward, [(a, b)] if marks[b][a] != "arrow" else [])
-        return (last for _, last in steps)
+        if (a, b) not in self._reached:
+            self._reached[a, b] = {last for _, last in breadth_first(onward, [(a, b)])}
+        return self._reached[a, b]
 
     def _point(self, a: int, b: int) -> None:
         if self.marks[a][b] == "circle":
             self.marks[a][b] = "arrow"
             self.changes += 1
+            self._reached.clear()
 
     def _direct(self, a: int, b: int) -> None:
+        if self.marks[a][b] != "arrow":
+            self._reached.clear()
         self.marks[b][a] = "tail"
         self.marks[a][b] = "arrow"
         self.changes += 1

@@ -26,7 +26,12 @@ _NO_GAIN = "none of the further changes that were tried improves the score"
 
 
 def mixed_search(
-    problem: Problem, start: Parents, options: LearnOptions, monitor: Monitor, effort: float
+    problem: Problem,
+    start: Parents,
+    options: LearnOptions,
+    monitor: Monitor,
+    effort: float,
+    checks_directions: bool = True,
 ) -> SearchResult:
     """Return the best graph that the chosen search and its refinement find.
 
@@ -57,13 +62,16 @@ def mixed_search(
             f"A sample of {round(rows, -2):,.0f} rows settled the arcs and gave the score. The "
             "tables are fitted to all rows."
         )
+    unsupported = (
+        unsupported_arcs(graph.problem, graph.parents) if checks_directions else frozenset()
+    )
     return replace(
         result,
         graph=graph.parents,
         score=graph.score(),
         stopped=STOPPED_BY_USER if monitor.stopping else stopped,
         notes=notes,
-        unsupported=unsupported_arcs(graph.problem, graph.parents),
+        unsupported=unsupported,
     )
 
 

@@ -74,7 +74,58 @@ def test_few_hidden_causes_are_claimed_where_there_are_none():
     found = sum(len(model.causality.marks) for model in models)
     assert found > 200
     # Random weights make some paths cancel, which no test can tell from a hidden cause.
-    assert sum(len(model.causality.hidden_causes) for model in models) < 0.03 * found
+    assert sum(len(model.causality.hidden_causes) for model in models) <= 2
+
+
+def test_an_arrowhead_that_another_cause_contradicts_is_a_circle():
+    a, b, c, x, y = np.random.default_rng(0).normal(size=(5, 4000))
+    x = a + c + x
+    # The paths from a to y cancel, as if x were no cause of y. But those from c do not.
+    columns = {"a": a, "b": b, "c": c, "x": x, "y": x - a + b + y}
+    assert "x o-> y" in links(fci(columns))
+
+
+def test_one_independence_in_few_rows_shows_no_hidden_cause():
+    assert "X <-> Y" not in links(fci(confounded(np.random.default_rng(0), 150)))
+
+
+def fork(curve):
+    return lambda z, w, e, f: ({"z": z, "x": curve(z) + e / 2, "y": curve(z) + f / 2}, "zx zy")
+
+
+def products(z, w, e, f):
+    return {"z": z, "w": w, "x": z * w + z + w + e, "y": z * w + z - w + f}, "zx zy wx wy"
+
+
+def slopes_by_label(z, w, e, f):
+    mean = np.where(w > 0, 2 * z + 1, -z / 2)
+    return {"z": z, "w": yes_or_no(w > 0), "x": mean + e / 2, "y": mean + f / 2}, "zx zy wx wy"
+
+
+def wave_in_a_triangle(z, w, e, f):
+    return {"z": z, "x": z + e, "y": z + e + np.sin(5 * z) + f / 2}, "zx zy xy"
+
+
+CURVES = {
+    "square": fork(np.square),
+    "sine": fork(lambda z: np.sin(2.5 * z)),
+    "threshold": fork(lambda z: 2.0 * (z > 0.5)),
+    "products": products,
+    "slopes by label": slopes_by_label,
+    "wave in a triangle": wave_in_a_triangle,
+}
+
+
+@pytest.mark.parametrize("method", ["fci", "pc"])
+@pytest.mark.parametrize("curve", CURVES)
+def test_curves_and_products_neither_make_nor_hide_links(curve, method):
+    right = 0
+    for seed in range(4):
+        columns, truth = CURVES[curve](*np.random.default_rng(seed).normal(size=(4, 2000)))
+        model = learned_from(columns, method=method).model
+        assert not model.causality.hidden_causes
+        right += set(map(frozenset, model.arcs)) == set(map(frozenset, truth.split()))
+    assert right >= 3
 
 
 def test_a_link_that_the_test_cannot_see_stays():

@@ -91,9 +91,10 @@ def residual_test(
         return 1.0, 0.0
     # Two variables that are curved functions of sums of the given ones share what a sum leaves.
     a, b = (_bounded(side[0] - r[0]) for side, r in zip(sides, residuals, strict=True))
-    indices = np.array(
-        [a * a, a * a * a, b * b, b * b * b, a * b] if len(given) > 1 else design[:0]
-    )
+    powers = [a * a, a * a * a, b * b, b * b * b, a * b] if len(given) > 1 else []
+    firsts = np.array([r[0] for r in residuals]) * weights
+    steps = [_steps(z.values[0, rows], firsts) for z in given if z.is_number]
+    indices = np.vstack([design[:0], *powers, *steps])
     second_stage = _Regression(regression.residuals(indices), weights)
     tested = []
     for terms, side in zip((x, y), residuals, strict=True):
@@ -129,6 +130,16 @@ def _design(given: Sequence[Terms], rows: int) -> Floats:
             products = a.values[:depth, None] * b.values[:depth]
             design.append(products.reshape(len(products) * products.shape[1], rows))
     return np.vstack(design)
+
+
+def _steps(scores: Floats, residuals: Floats) -> Floats:
+    """Return a step in the scores for each row of residuals, where their running sum peaks.
+
+    A smooth curve through a threshold is too high just before it, and too low just after.
+    """
+    order = np.argsort(scores, kind="stable")
+    peaks = order[np.abs(residuals[:, order].cumsum(axis=1)).argmax(axis=1)]
+    return np.asarray(scores > scores[peaks, None], np.float64)
 
 
 class _Regression:
