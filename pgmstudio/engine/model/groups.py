@@ -1,6 +1,6 @@
 """Named groups of nodes, which nest and can be folded into one box. They change no number."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -31,6 +31,15 @@ class Groups(Mapping[str, Group]):
 
     def __init__(self, groups: Mapping[str, Group] | None = None) -> None:
         self._groups = dict(groups or {})
+
+    @classmethod
+    def of(cls, groups: Mapping[str, Group], owners: Mapping[str, str]) -> "Groups":
+        """Return those of the groups that ``{variable: group}`` gives members, with these."""
+        members: dict[str, list[str]] = {name: [] for name in ("", *groups)}
+        for member, name in owners.items():
+            members[name].append(member)
+        filled = {name: replace(groups[name], members=tuple(members[name])) for name in groups}
+        return cls(filled).without_empty()
 
     def __getitem__(self, name: str) -> Group:
         return self._groups[name]
@@ -79,6 +88,12 @@ class Groups(Mapping[str, Group]):
         """Return the groups at any depth inside this one, each before those that it holds."""
         return [inner for child in self.children[name] for inner in (child, *self.inside(child))]
 
+    def own_variables(self, name: str, variables: Iterable[str]) -> list[str]:
+        """Return those directly in a group. For "", those of ``variables`` that are in none."""
+        if name:
+            return list(self[name].members)
+        return [variable for variable in variables if variable not in self.owners]
+
     def variables(self, name: str) -> list[str]:
         """Return the variables at any depth inside a group."""
         members = list(self.named(name).members)
@@ -106,6 +121,16 @@ class Groups(Mapping[str, Group]):
             members = tuple(new_names[member] for member in group.members if member in new_names)
             groups[name] = replace(group, members=members)
         return Groups(groups)
+
+    def repeated(self, rename: Callable[[str, int], str], steps: int) -> "Groups":
+        """Return a copy of the groups for each step from 1, with groups and members renamed."""
+        if not self:
+            return self
+        copies: dict[str, Group] = {}
+        for step in range(1, steps + 1):
+            groups = self.with_members({member: rename(member, step) for member in self.owners})
+            copies.update(groups.renamed({name: rename(name, step) for name in self}))
+        return Groups(copies)
 
     def renamed(self, new_names: Mapping[str, str]) -> "Groups":
         """Rename the groups. One that is not a key is dissolved into the group around it."""

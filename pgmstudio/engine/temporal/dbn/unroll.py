@@ -87,4 +87,4 @@ def _side_by_side(model: Network, steps: int) -> Diagram:
             if position:
                 position = (position[0] + (step - 1) * slice_width, position[1])
             looks[name_at(name, step)] = Look(position, look.colour, look.compact)
-    return Diagram(looks)
+    return Diagram(looks, groups=model.diagram.groups.repeated(name_at, steps))
