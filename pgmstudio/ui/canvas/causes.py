@@ -21,6 +21,9 @@ _BAND_WIDTH = 9
 _LEAST_BAND_PIXELS = 3
 #: The lengths of a broken band's pieces and gaps, in widths of the band.
 _PIECES = [1.1, 0.55]
+#: Painting costs by the piece, so with more bands in view they have longer ones and plain edges.
+_CROWDED_BANDS = 50
+_CROWDED_PIECES = [3.2, 1.0]
 
 
 def path_key(spotlight: Spotlight) -> list[tuple[str, str]]:
@@ -39,11 +42,15 @@ def paint_paths(painter: DrawingPainter, scene: Scene, spotlight: Spotlight) -> 
         if not links:
             continue
         pen = painter.pen(Stroke(colour, _BAND_WIDTH, shade=0.62), scale)
-        if colour == BIASING:
-            pen.setDashPattern(_PIECES)
         lit = _are_among(scene, links) & painter.visible_links(scene)
-        lines = shafts(scene.drawing.curves[lit], scene.drawing.marks[lit], HEAD_LENGTH)
-        painter.paint_lines(lines, scene.is_straight[lit], pen)
+        is_crowded = lit.sum() > _CROWDED_BANDS and painter.zoom < 1
+        if colour == BIASING:
+            pen.setDashPattern(_CROWDED_PIECES if is_crowded else _PIECES)
+        if is_crowded:
+            painter.paint_whole_links(scene, np.flatnonzero(lit), pen, smooth=False)
+        else:
+            lines = shafts(scene.drawing.curves[lit], scene.drawing.marks[lit], HEAD_LENGTH)
+            painter.paint_lines(lines, scene.is_straight[lit], pen)
 
 
 def _are_among(scene: Scene, links: Collection[PathLink]) -> Flags:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF, qGray
+from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF, qGray
 
 from pgmstudio.engine.core.arrays import Flags, Floats, Ints
 from pgmstudio.engine.layout.curves import (
@@ -17,7 +17,6 @@ from pgmstudio.engine.layout.curves import (
     circles,
     head_length,
     marked_ends,
-    outlines,
     plain_marks,
     shafts,
 )
@@ -32,7 +31,7 @@ from pgmstudio.engine.layout.drawing import (
     Tag,
     group_by_stroke,
 )
-from pgmstudio.ui.canvas.drawing_scene import DrawingScene, as_lines
+from pgmstudio.ui.canvas.drawing_scene import DrawingScene, as_lines, as_paths
 from pgmstudio.ui.canvas.names import draw_name
 from pgmstudio.ui.canvas.text import draw_backed_text, draw_text
 from pgmstudio.ui.theme import Theme, mix
@@ -165,13 +164,14 @@ class DrawingPainter:
         marks = scene.drawing.marks[links]
         if stroke.width == LINK_WIDTH and in_view > _CROWDED_LINKS:
             faint = stroke._replace(shade=_CROWDED_SHADE) if stroke.colour == "arc" else stroke
-            self._paint_hairlines(scene, links, faint)
+            self.paint_whole_links(scene, links, self.pen(faint, 0), smooth=True)
             if self.zoom >= OVERVIEW_ZOOM:
                 self._paint_open_heads(curves, marks, stroke)
         elif is_dense:
             # With this many lines, smooth edges and dashes cost more than they give.
+            pen = self.pen(stroke._replace(dash="solid"), 0)
+            self.paint_whole_links(scene, links, pen, smooth=False)
             self.painter.setRenderHint(_SMOOTH, False)
-            self._paint_hairlines(scene, links, stroke._replace(dash="solid"))
             self._paint_open_heads(curves, marks, stroke)
             self.painter.setRenderHint(_SMOOTH)
         else:
@@ -198,7 +198,8 @@ class DrawingPainter:
         # Qt draws straight lines several times faster than paths.
         self.painter.setPen(pen)
         self.painter.drawLines(as_lines(curves[is_straight, 0], curves[is_straight, -1]))
-        self._stroke_curves(curves[~is_straight], pen)
+        for path in as_paths(curves[~is_straight]):
+            self.painter.strokePath(path, pen)
 
     def _paint_circles(self, curves: Floats, length: float, pen: QPen) -> None:
         self.painter.setPen(QPen(pen.color(), pen.widthF()))
@@ -210,19 +211,15 @@ class DrawingPainter:
     def _least_head_length(self) -> float:
         return max(HEAD_LENGTH, _LEAST_HEAD_PIXELS / max(self.zoom, OVERVIEW_ZOOM))
 
-    def _stroke_curves(self, curves: Floats, pen: QPen) -> None:
-        for start, steps in outlines(curves):
-            path = QPainterPath(QPointF(*start))
-            for step in steps:
-                path.cubicTo(*step)
-            self.painter.strokePath(path, pen)
-
-    def _paint_hairlines(self, scene: DrawingScene, links: Ints, stroke: Stroke) -> None:
-        pen = self.pen(stroke, 0)
+    def paint_whole_links(self, scene: DrawingScene, links: Ints, pen: QPen, smooth: bool) -> None:
+        """Paint links right up to their ends and without marks, which is the quickest way."""
         is_straight = scene.is_straight[links]
+        self.painter.setRenderHint(_SMOOTH, smooth)
         self.painter.setPen(pen)
         self.painter.drawLines([scene.lines[link] for link in links[is_straight].tolist()])
-        self._stroke_curves(scene.drawing.curves[links[~is_straight]], pen)
+        for link in links[~is_straight].tolist():
+            self.painter.strokePath(scene.paths[link], pen)
+        self.painter.setRenderHint(_SMOOTH)
 
     def _paint_open_heads(self, curves: Floats, marks: Ints, stroke: Stroke) -> None:
         """Paint each arrowhead as two lines, so that all can be drawn in one call."""

@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF
+from PySide6.QtGui import QPainterPath
 
 from pgmstudio.engine.core.arrays import Flags, Floats, Ints
 from pgmstudio.engine.layout import curves
@@ -42,6 +43,12 @@ class DrawingScene:
         return curves.are_straight(self.drawing.curves)
 
     @cached_property
+    def paths(self) -> dict[int, QPainterPath]:
+        """The path of each link that is not straight."""
+        bent = np.flatnonzero(~self.is_straight)
+        return dict(zip(bent.tolist(), as_paths(self.drawing.curves[bent]), strict=True))
+
+    @cached_property
     def bounds(self) -> QRectF:
         """The area that holds everything."""
         return QRectF(*self.drawing.bounds)
@@ -76,6 +83,17 @@ def as_array(point: QPointF) -> Floats:
 def as_lines(starts: Floats, ends: Floats) -> list[QLineF]:
     """Return Qt's lines between two arrays of shape (lines, 2)."""
     return [QLineF(*line) for line in np.hstack([starts, ends]).tolist()]
+
+
+def as_paths(chains: Floats) -> list[QPainterPath]:
+    """Return Qt's paths for curves of shape (links, points, 2)."""
+    paths = []
+    for start, steps in curves.outlines(chains):
+        path = QPainterPath(QPointF(*start))
+        for step in steps:
+            path.cubicTo(*step)
+        paths.append(path)
+    return paths
 
 
 def _touching(low: Floats, high: Floats, area: QRectF) -> Flags:
