@@ -29,7 +29,10 @@ _TURN_DEPTH = 14.0
 _CORNER_COST = 6.0
 _CROWDING_COST = 8.0
 #: The paths are found in so many rounds, each of which avoids the crowds of those before.
-_ROUNDS = 6
+_ROUNDS = 10
+#: Few paths are longer than this multiple of the straight line, plus this length.
+_USUAL_STRETCH = 1.35
+_USUAL_EXTRA = 150.0
 
 
 def detours(boxes: Obstacles, ends: Ints) -> dict[int, Floats]:
@@ -100,12 +103,22 @@ class _CornerGraph:
         lengths = np.hypot(*(self.points[heads] - self.points[tails]).T) + _CORNER_COST
         graph = csr_array((lengths, (tails, heads)), shape=(len(self.points),) * 2)
         paths = {}
+        # A search may stop soon after its farthest target, so like searches go together.
+        reach = np.zeros(self.count)
+        spans = np.hypot(*(self.points[ends[:, 1]] - self.points[ends[:, 0]]).T)
+        np.maximum.at(reach, ends[:, 0], _USUAL_STRETCH * spans + _USUAL_EXTRA)
         sources = np.unique(ends[:, 0])
+        sources = sources[reach[sources].argsort(kind="stable")]
         for batch in np.array_split(sources, min(_ROUNDS, len(sources))):
-            _, trees = dijkstra(graph, indices=batch, return_predecessors=True)
+            _, trees = dijkstra(
+                graph, indices=batch, return_predecessors=True, limit=reach[batch].max()
+            )
             crowds = np.zeros(len(self.points))
             for source, previous in zip(batch, trees, strict=True):
-                for link in np.flatnonzero(ends[:, 0] == source).tolist():
+                links = np.flatnonzero(ends[:, 0] == source)
+                if (previous[self.count + ends[links, 1]] < 0).any():
+                    _, previous = dijkstra(graph, indices=source, return_predecessors=True)
+                for link in links.tolist():
                     path = [self.count + ends[link, 1]]
                     while previous[path[-1]] >= 0:
                         path.append(previous[path[-1]])

@@ -1,8 +1,10 @@
 """Whether lines and curves pass behind the boxes of a drawing."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pgmstudio.engine.core.arrays import Flags, Floats, Ints
 from pgmstudio.engine.layout.curves import are_straight, points_along
@@ -12,7 +14,7 @@ NO_BOX = -1
 #: A curve is tested as so many straight lines.
 _CHORDS = 8
 #: So many lines are tested at once, which bounds the memory.
-_BATCH = 1024
+_BATCH = 2048
 
 
 @dataclass(frozen=True)
@@ -22,31 +24,43 @@ class Obstacles:
     centres: Floats
     halves: Floats
 
+    @cached_property
+    def _sorted_edges(self) -> tuple[Floats, NDArray[np.uint8]]:
+        """The right, bottom, negated left and negated top edges in rising order, and bit sets.
+
+        For each side and each rank, the set holds the boxes with at least that rank. The boxes
+        that overlap a rectangle are thus the intersection of four sets.
+        """
+        edges = np.hstack([self.halves + self.centres, self.halves - self.centres]).T
+        ranks = edges.argsort().argsort()
+        beyond = ranks[:, None] >= np.arange(len(self.centres) + 1)[:, None]
+        return np.sort(edges), np.packbits(beyond, axis=2)
+
     def block_lines(self, starts: Floats, stops: Floats, own: Ints, clearance: float) -> Flags:
         """Return, for each line, whether it comes within ``clearance`` of a box.
 
         ``own`` has shape (lines, 2), and holds the boxes that each line may touch.
         """
         reach = self.halves + clearance
-        left, top = (self.centres - reach).T.copy()
-        right, bottom = (self.centres + reach).T.copy()
-        lows = np.minimum(starts, stops)
-        highs = np.maximum(starts, stops)
+        steps = stops - starts
+        edges, beyond = self._sorted_edges
+        # The sides of the lines' own rectangles, with the signs that suit the boxes' edges.
+        sides = np.hstack([np.minimum(starts, stops), -np.maximum(starts, stops)]) - clearance
+        ranks = [edges[side].searchsorted(sides[:, side]) for side in range(4)]
         is_blocked = np.zeros(len(starts), np.bool_)
         for first in range(0, len(starts), _BATCH):
-            low = lows[first : first + _BATCH]
-            high = highs[first : first + _BATCH]
-            near = (low[:, :1] < right) & (high[:, :1] > left)
-            near &= (low[:, 1:] < bottom) & (high[:, 1:] > top)
-            lines, boxes = np.divmod(np.flatnonzero(near), len(left))
+            sets = [beyond[side, ranks[side][first : first + _BATCH]] for side in range(4)]
+            near = np.unpackbits(sets[0] & sets[1] & sets[2] & sets[3]).view(np.bool_)
+            lines, boxes = np.divmod(np.flatnonzero(near), 8 * beyond.shape[2])
             lines += first
             # The two overlap in x and in y, so only the line's normal can still separate them.
-            dx, dy = (stops[lines] - starts[lines]).T
-            x, y = (self.centres[boxes] - starts[lines]).T
-            width, height = reach[boxes].T
+            dx, dy = steps.take(lines, axis=0).T
+            x, y = (self.centres.take(boxes, axis=0) - starts.take(lines, axis=0)).T
+            width, height = reach.take(boxes, axis=0).T
             crosses = np.abs(dx * y - dy * x) <= np.abs(dx) * height + np.abs(dy) * width
-            crosses &= (boxes != own[lines, 0]) & (boxes != own[lines, 1])
-            is_blocked[lines[crosses]] = True
+            lines = lines[crosses]
+            is_other = (own[lines, 0] != boxes[crosses]) & (own[lines, 1] != boxes[crosses])
+            is_blocked[lines[is_other]] = True
         return is_blocked
 
     def block_curves(self, curves: Floats, own: Ints, clearance: float) -> Flags:

@@ -19,7 +19,7 @@ Router = Callable[[Floats, Floats, Ints, Flags], Floats]
 
 #: A drawing with more boxes or more links keeps them straight, so that editing stays quick.
 MOST_ROUTED_BOXES = 500
-MOST_ROUTED_LINKS = 1500
+MOST_ROUTED_LINKS = 1000
 #: How far a control point is moved sideways, in the order in which it is tried.
 _BENDS = (0, 45, -45, 90, -90, 140, -140)
 #: The same for a link that keeps aside, and for an arch. No two kinds share a bend, so that all

@@ -35,7 +35,7 @@ class DistantNodePainter(NodePainter):
     def paint_strip_over(self, area: QRectF, box: Box, variable: Variable) -> None:
         """Paint the strip at the foot of a plain box, if the name in its middle leaves room."""
         width, height = self._name_size(area)
-        lines, pixels, _ = fit_name(box.label, width, height)
+        lines, pixels, _ = fit_name(box.label, width, height, self._zoom)
         if height - len(lines) * pixels >= 2 * (_STRIP_HEIGHT + 1):
             margin = 1.5 / self._zoom
             self._paint_strip(area.adjusted(margin, 0, -margin, 0), variable)
@@ -46,12 +46,12 @@ class DistantNodePainter(NodePainter):
 
     def _title_height(self, area: QRectF, box: Box, node: Node) -> float:
         width, height = self._name_size(area)
-        alone = fit_name(box.label, width, height)
+        alone = fit_name(box.label, width, height, self._zoom)
 
         def can_spare(room: int) -> bool:
             if height - room < _LEAST_NAME_HEIGHT:
                 return False
-            squeezed = fit_name(box.label, width, height - room)
+            squeezed = fit_name(box.label, width, height - room, self._zoom)
             return squeezed.is_whole or squeezed.lines == alone.lines
 
         strip = _STRIP_ROOM if self._likeliest(node.variable)[0] else 0

@@ -11,7 +11,10 @@ from pgmstudio.ui.canvas.text import CENTRE, font
 
 #: Smaller letters cannot be read, so a name is shortened instead.
 LEAST_PIXELS = 7
-_MOST_PIXELS = 12
+#: Short names would dwarf long ones, so letters grow only to this size in the scene, which counts
+#: as no less and no more than these sizes on the screen.
+_MOST_SCENE_PIXELS = 25
+_MOST_PIXELS = (9, 12)
 #: The distance between lines, over the size of the letters.
 _LEADING = 1.08
 _MEASURING_PIXELS = 40
@@ -21,7 +24,7 @@ _MOST_CHARACTERS = 200
 _LEAST_STEM = 4
 #: A line may end after a space or a separator, or where a word, a capital or a number begins.
 _BREAKS = re.compile(
-    r"(?<=[\s_/-])(?=[^\s_/-])|(?<=[a-z]{2})(?=[A-Z]|\d\d)|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})"
+    r"(?<=[\s_/-])(?=[^\s_/-])|(?<=[a-z]{2})(?=[A-Z])|(?<=[a-zA-Z]{3})(?=\d)|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})"
 )
 #: Names such as GOAL_107 and GOAL_108 differ only in this.
 _LAST_NUMBER = re.compile(r"\d{1,6}$")
@@ -36,12 +39,17 @@ class FittedName(NamedTuple):
     is_whole: bool
 
 
-@lru_cache(maxsize=16384)
-def fit_name(name: str, width: int, height: int) -> FittedName:
+def fit_name(name: str, width: int, height: int, zoom: float = 1.0) -> FittedName:
     """Return the name in the largest letters at which it fits, or shortened in the smallest."""
+    low, high = _MOST_PIXELS
+    return _fit(name, width, height, min(max(round(_MOST_SCENE_PIXELS * zoom), low), high))
+
+
+@lru_cache(maxsize=16384)
+def _fit(name: str, width: int, height: int, most: int) -> FittedName:
     words = _BREAKS.split(" ".join(name[:_MOST_CHARACTERS].split()))
     widest = max(text_length(word.rstrip()) for word in words)
-    largest = min(_MOST_PIXELS, int(width / max(widest, 0.1)), max(height, LEAST_PIXELS))
+    largest = min(most, int(width / max(widest, 0.1)), max(height, LEAST_PIXELS))
     for pixels in range(largest, LEAST_PIXELS - 1, -1):
         lines = _wrap(words, width / pixels)
         if len(lines) <= _count_lines(height, pixels):
@@ -56,7 +64,7 @@ def fit_name(name: str, width: int, height: int) -> FittedName:
 
 def draw_name(painter: QPainter, area: QRectF, name: str, zoom: float) -> None:
     """Draw a name with the painter's pen so that it fills an area of the scene."""
-    lines, pixels, _ = fit_name(name, int(area.width() * zoom), int(area.height() * zoom))
+    lines, pixels, _ = fit_name(name, int(area.width() * zoom), int(area.height() * zoom), zoom)
     painter.setFont(font(round(pixels / zoom)))
     step = _LEADING * pixels / zoom
     for row, line in enumerate(lines):

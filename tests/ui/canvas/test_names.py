@@ -14,7 +14,14 @@ def width_of(text, pixels):
 
 
 @pytest.mark.parametrize(
-    "lines", [("Annual", "income"), ("annual_", "income"), ("Annual", "Income"), ("DNA", "Match")]
+    "lines",
+    [
+        ("Annual", "income"),
+        ("annual_", "income"),
+        ("Annual", "Income"),
+        ("DNA", "Match"),
+        ("NEWTONS", "45"),
+    ],
 )
 def test_a_name_breaks_between_its_words(qapp, lines):
     name = " ".join(lines) if lines[0].isalpha() and lines[1].islower() else "".join(lines)
