@@ -38,3 +38,7 @@ def test_the_search_box_stays_in_a_narrow_window(studio, width):
     studio.keys("Ctrl+F")
     finder = studio.window.finder
     assert finder.hasFocus() and finder.visibleRegion().boundingRect().width() >= 100
+
+
+def test_the_analyse_menu_fits_a_small_screen(studio):
+    assert studio.window.commands.submenus["Analyse"].sizeHint().height() < 400
