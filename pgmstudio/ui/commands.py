@@ -5,11 +5,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from PySide6.QtCore import QObject, Qt
+from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu, QToolBar
 
+from pgmstudio.controller.workspace import Item
 from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.ui import prompts
+from pgmstudio.ui.saving import starting_folder
 from pgmstudio.ui.theme import icon
 from pgmstudio.ui.workbench import Workbench
 
@@ -70,6 +73,8 @@ class Command:
     canvas_keys: bool = False
     #: The text on a button, where the menu's is too long.
     short: str = ""
+    #: If no table is open, it first asks for one.
+    needs_table: bool = False
 
     @property
     def shortcuts(self) -> list[QKeySequence]:
@@ -125,11 +130,33 @@ class Actions(QObject):
         self._window.page.banner.outdate(errors_only=True)
         self._window.finish_typing()
         try:
-            if command.enabled(self._window):
+            is_enabled = command.enabled(self._window)
+            if is_enabled and command.needs_table and not self._window.workspace.tables:
+                self._ask_for_table(name)
+            elif is_enabled:
                 command.run(self._window)
         except StudioError as error:
             self._window.page.say(str(error), "error")
         self.refresh()
+
+    def _ask_for_table(self, name: str) -> None:
+        """Ask for a table's file, and run the command once that has been read."""
+        window = self._window
+        workspace = window.workspace
+        asking = window.editable
+
+        def opened(item: Item) -> None:
+            # A table that could not be read stays in front, with the options that may mend it.
+            if item in workspace.tables:
+                if asking and asking in workspace.items:
+                    workspace.present(asking)
+                # The command's dialog would hold up the job that is delivering the table.
+                QTimer.singleShot(0, self, partial(self.run, name))
+
+        title = f"{self.commands[name].text.replace('&', '').rstrip('…')}: choose a table"
+        folder = starting_folder(window)
+        if path := prompts.file_to_open(window, title, folder, prompts.TABLE_FILTERS):
+            workspace.open(path, opened)
 
     def refresh(self) -> None:
         """Enable and tick each action to suit the state of the window."""

@@ -25,8 +25,8 @@ class Window(Workbench):
         self.commands.populate(self.docks.posteriors.tools, POSTERIOR_TOOLS)
         self.docks.variables.list.addActions([self.commands[name] for name in VARIABLE_TOOLS])
         self.docks.evidence.cases.compare_requested.connect(partial(self.commands.run, "compare"))
-        self.docks.causes.estimate_requested.connect(partial(self._run_for_page, "effect"))
-        self.command_requested.connect(self._run_for_page)
+        self.docks.causes.estimate_requested.connect(partial(self.commands.run, "effect"))
+        self.command_requested.connect(self.commands.run)
         self.close_requested.connect(self.close_item)
         self.canvas_added.connect(self._add_commands_to)
         self.refreshed.connect(self._refresh_commands)
@@ -35,12 +35,6 @@ class Window(Workbench):
     def close_item(self, item: Item) -> None:
         """Close an item's tab, after offering to save its changes."""
         close_item(self, item)
-
-    def _run_for_page(self, command: str) -> None:
-        if not self.commands[command].isEnabled() and not self.workspace.tables:
-            self.page.say("Open a table first, with Data › Open a table.", fleeting=True)
-        else:
-            self.commands.run(command)
 
     def _add_commands_to(self, canvas: Canvas) -> None:
         canvas.addActions(self.commands.canvas_actions())

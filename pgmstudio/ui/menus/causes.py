@@ -9,7 +9,7 @@ from pgmstudio.controller.tables import OpenTable
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.causality import CausalRole
 from pgmstudio.methods.counterfactuals import worlds_of
-from pgmstudio.ui.commands import Command, Menu, has_model, has_nodes, nodes_selected
+from pgmstudio.ui.commands import Command, Menu, always, has_model, has_nodes, nodes_selected
 from pgmstudio.ui.data.graph_dialog import GraphFromColumnsDialog
 from pgmstudio.ui.menus.methods import method_commands
 from pgmstudio.ui.workbench import Workbench
@@ -112,7 +112,8 @@ MENU = Menu(
             "causal_graph",
             "Draw a &graph for a table…",
             _graph_from_columns,
-            enabled=lambda window: window.workspace.tables,
+            enabled=always,
+            needs_table=True,
         ),
         Command(
             "copy_dagitty", "&Copy as DAGitty text", _copy_dagitty, "", "content-copy", has_nodes

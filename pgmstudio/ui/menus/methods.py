@@ -72,13 +72,12 @@ def _command(method: Method, entry: MenuEntry) -> Command:
         entry.keys,
         entry.symbol,
         enabled=partial(_has_inputs, method),
+        needs_table="table" in method.needs,
     )
 
 
 def _has_inputs(method: Method, window: Workbench) -> bool:
-    """Return whether enough models of the right kind, and a table if it needs one, are open."""
-    if "table" in method.needs and not window.workspace.tables:
-        return False
+    """Return whether enough models of the right kind are open. A table is asked for."""
     needed = method.needs.count("model")
     needed += sum(other.is_model and other.required for other in method.others)
     return sum(method.takes(document.model) for document in window.workspace.editables) >= needed

@@ -44,3 +44,25 @@ def test_a_conversion_opens_beside_the_original_and_says_what_is_lost(studio):
     assert "⊥" in studio.message
     assert studio.bars("Cleo") == pytest.approx(before)
     assert sum(isinstance(item, OpenResult) for item in studio.window.workspace.items) == 2
+
+
+def test_a_command_asks_for_the_table_that_it_needs(studio):
+    studio.open(pgm.SAMPLES / "asia.json")
+    asia = studio.document
+    studio.open(pgm.SAMPLES / "burglary.json")
+    studio.window.workspace.present(asia)
+    studio.expect(lambda dialog: dialog.reject())
+    studio.window.commands["fit"].trigger()
+    assert not studio.window.workspace.jobs.active
+    studio.expect_file(pgm.SAMPLES / "asia_patients.csv")
+    studio.expect_choice("Fit")
+    studio.window.commands["fit"].trigger()
+    studio.wait_until(lambda: asia.modified)
+    assert asia.model.origin.command == "fit"
+
+
+def test_a_table_that_cannot_be_read_starts_no_dialog(studio, write):
+    studio.expect_file(write("empty.csv", ""))
+    studio.window.commands["learn"].trigger()
+    studio.settle()
+    assert "empty" in studio.message and not studio.window.workspace.tables
