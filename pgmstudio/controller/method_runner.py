@@ -37,6 +37,8 @@ class OpenResult:
     result: Result
     name: str
     path: None = None
+    #: What was asked, and of which items. The same question is answered in the same tab.
+    question: tuple[object, ...] = ()
 
 
 #: What a tab shows.
@@ -54,6 +56,9 @@ class Tabs(Protocol):
     def present(self, item: Item, notes: Sequence[Block] = ()) -> None:
         """Bring an item to the front, opening it if it is new."""
 
+    def report(self, title: str, subjects: Sequence[Item], result: Result) -> OpenResult:
+        """Return the item that shows a result, which is the last one of its question if open."""
+
     def free_name(self, stem: str) -> str:
         """Return a name that no open item has."""
 
@@ -69,6 +74,8 @@ class MethodRun:
         self._repeat = repeat_method(method, options, inputs)
         document = inputs.get("model")
         self._document = document if isinstance(document, Editable) else None
+        subjects = (inputs.get("model"), inputs.get("table"), *inputs.values())
+        self._subjects = [item for item in subjects if isinstance(item, Editable | OpenTable)]
         #: The title of its job.
         self.title = method.title
         subject = inputs.get("table") or document
@@ -89,15 +96,23 @@ class MethodRun:
         if self._method.self_describing:
             result = Result(result.of_kind(ModelBlock))
         notes = [] if self._method.guided else result.of_kind(NoteBlock)
-        report = OpenResult(result, self._tabs.free_name(self._method.title))
-        if any(_needs_report(block) for block in result.blocks):
+        report = None
+        if self._method.guided or any(_needs_report(block) for block in result.blocks):
+            report = self._report(result)
             self._present(report)
         for block in result.of_kind(ModelBlock):
             self._present(self._updated_document(block) or self._new_document(block), notes)
         for data in result.of_kind(DataBlock):
             self._present(OpenTable(data.table, self._tabs.free_name(data.table.name)), notes)
-        if self._method.guided:
+        if report and self._method.guided:
             self._present(report)
+
+    def _report(self, result: Result) -> OpenResult:
+        if any(not block.replaces_input for block in result.of_kind(ModelBlock)):
+            # It describes a new model, and the earlier report still describes the earlier one.
+            name = report_name(self._method.title, self._subjects)
+            return OpenResult(result, self._tabs.free_name(name))
+        return self._tabs.report(self._method.title, self._subjects, result)
 
     def _present(self, item: Item, notes: Sequence[Block] = ()) -> None:
         self._tabs.repeats[item] = self._repeat
@@ -121,6 +136,15 @@ class MethodRun:
         if block.adjective:
             name += f" ({block.adjective})"
         return document_for(block.model, self._tabs.free_name(name), saved=False)
+
+
+def report_name(title: str, subjects: Sequence[Item]) -> str:
+    """Return the name of a result's tab, such as "Sensitivity: asia"."""
+    if not subjects:
+        return title
+    subject = subjects[0]
+    has_file = not isinstance(subject, OpenResult) and (subject.source or subject.path)
+    return f"{title}: {plain_name(subject.name) if has_file else subject.name}"
 
 
 def _needs_report(block: Block) -> bool:

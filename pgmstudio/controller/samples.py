@@ -17,12 +17,14 @@ class Goal:
     #: The method that is then run on it.
     command: str = ""
     options: Mapping[str, Any] = field(default_factory=dict)
+    #: Whether the goal opens an empty canvas, and no sample.
+    starts_empty: bool = False
 
 
 GOALS = (
     Goal(
         "Draw a network",
-        "Click a state, and every bar follows",
+        "Begin with an empty canvas",
         "graph-outline",
         {
             "burglary.json": "Burglary: explaining away",
@@ -33,6 +35,7 @@ GOALS = (
             "crop.json": "Crop: continuous variables",
             "flood_risk.json": "Flood risk: equations and tails",
         },
+        starts_empty=True,
     ),
     Goal(
         "Learn from a table",

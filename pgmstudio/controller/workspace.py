@@ -1,5 +1,6 @@
 """Everything that is open, and the jobs that open more."""
 
+import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -16,7 +17,7 @@ from pgmstudio.controller.document import Document, document_for
 from pgmstudio.controller.editable import Editable, Runner, Stamp, stamp_of
 from pgmstudio.controller.file_watch import FileWatch, Watched
 from pgmstudio.controller.jobs import Job, JobQueue
-from pgmstudio.controller.method_runner import Inputs, MethodRun, OpenResult, laid_out
+from pgmstudio.controller.method_runner import Inputs, MethodRun, OpenResult, laid_out, report_name
 from pgmstudio.controller.method_runner import Item as Item
 from pgmstudio.controller.preferences import Preferences
 from pgmstudio.controller.recovery import Recovery
@@ -266,8 +267,12 @@ class Workspace(QObject):
     def pursue(self, goal: Goal) -> None:
         """Open the goal's first sample, and run its method on that.
 
-        A model comes with the table of the same name, if the goal has one.
+        A model comes with the table of the same name, if the goal has one. A goal of
+        drawing opens an empty network instead.
         """
+        if goal.starts_empty:
+            self.new_model()
+            return
         first = SAMPLES / next(iter(goal.samples))
         table = first.with_suffix(".csv")
 
@@ -327,8 +332,18 @@ class Workspace(QObject):
         return self.jobs.submit(
             f"{title}: {document.name}",
             lambda monitor: laid_out(work(monitor), monitor),
-            lambda result: self.present(OpenResult(result, self.free_name(title))),
+            lambda result: self.present(self.report(title, [document], result)),
         )
+
+    def report(self, title: str, subjects: Sequence[Item], result: Result) -> OpenResult:
+        """Return the item that shows a result, which is the last one of its question if open."""
+        # Weak references, so that a result does not keep a closed model and its history alive.
+        question = (title, *map(weakref.ref, subjects))
+        for item in self.items:
+            if isinstance(item, OpenResult) and item.question == question:
+                item.result = result
+                return item
+        return OpenResult(result, self.free_name(report_name(title, subjects)), question=question)
 
     def set_inference(self, document: Document, options: QueryOptions) -> None:
         """Set a network's inference options. The memory budget applies to all networks."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QSize, Qt, QUrl, Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QGuiApplication, QResizeEvent
-from PySide6.QtWidgets import QMainWindow, QStackedWidget, QTabBar, QTabWidget
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QTabBar, QTabWidget, QToolBar
 
 from pgmstudio.controller.document import Document, Selection
 from pgmstudio.controller.editable import Editable, StandaloneDocument, stamp_of
@@ -64,14 +64,12 @@ class Workbench(QMainWindow):
         self.setCentralWidget(self._middle)
         self.finder = NodeFinder(lambda: list(self.document.model.nodes) if self.model_page else [])
         # It is made before the docks, which record the window's original arrangement.
-        self.toolbar = self.addToolBar("Tools")
-        self.toolbar.setObjectName("Tools")
-        self.toolbar.setMovable(False)
+        self.toolbar = QToolBar("Tools", objectName="Tools", movable=False)
+        self.addToolBar(self.toolbar)
         self.toolbar.setIconSize(QSize(18, 18))
         # In a toolbar of its own, since a narrow window folds away the end of a toolbar.
-        search = self.addToolBar("Search")
-        search.setObjectName("Search")
-        search.setMovable(False)
+        search = QToolBar("Search", objectName="Search", movable=False)
+        self.addToolBar(search)
         search.addWidget(self.finder)
         self.finder.setMinimumWidth(_LEAST_FINDER_WIDTH)
         self.status = StatusBar(self.workspace.jobs)
@@ -228,12 +226,22 @@ class Workbench(QMainWindow):
 
     def _present(self, item: Item, notes: Sequence[NoteBlock]) -> None:
         self.finish_typing()
-        if item not in self.pages:
+        shown = self.pages.get(item)
+        is_stale = (
+            isinstance(item, OpenResult)
+            and isinstance(shown, ResultPage)
+            and shown.result is not item.result
+        )
+        if shown is None or is_stale:
             page = self._make_page(item)
             self.pages[item] = page
             if isinstance(item, Editable):
                 item.changed.connect(page.outdate_message)
-            index = self.tabs.addTab(page, theme.icon(page.symbol, "muted"), "")
+            place = self.tabs.indexOf(shown) if shown else self.tabs.count()
+            index = self.tabs.insertTab(place, page, theme.icon(page.symbol, "muted"), "")
+            if shown:
+                self.tabs.setCurrentWidget(page)
+                self._drop_page(shown)
             close = tool_button("close", "Close", partial(self.close_requested.emit, item))
             close.setIconSize(QSize(12, 12))
             close.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -247,7 +255,9 @@ class Workbench(QMainWindow):
         self.refresh()
 
     def _remove(self, item: Item) -> None:
-        page = self.pages.pop(item)
+        self._drop_page(self.pages.pop(item))
+
+    def _drop_page(self, page: Page) -> None:
         self.tabs.removeTab(self.tabs.indexOf(page))
         page.deleteLater()
 

@@ -3,7 +3,6 @@
 from PySide6.QtGui import QKeySequence
 
 from pgmstudio import __version__
-from pgmstudio.controller.method_runner import OpenResult
 from pgmstudio.methods.results import Result, TableBlock
 from pgmstudio.ui import prompts
 from pgmstudio.ui.commands import Actions, Command, Menu, always
@@ -34,7 +33,7 @@ def _shortcuts(window: Workbench) -> None:
             shortcuts = [shortcut.toString(native) for shortcut in actions[name].shortcuts()]
             keys.append((actions.paths[name] + command.text.replace("&", ""), ", ".join(shortcuts)))
     table = TableBlock("", ("To do this", "Use"), [*_GESTURES, *keys])
-    window.workspace.present(OpenResult(Result([table]), "Mouse and keyboard"))
+    window.workspace.present(window.workspace.report("Mouse and keyboard", [], Result([table])))
 
 
 def _about(window: Workbench) -> None:

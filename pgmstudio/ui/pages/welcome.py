@@ -65,8 +65,8 @@ class WelcomePage(Page):
         """Lay out a card for each goal, with links to its samples beside it."""
         grid = QGridLayout()
         grid.setHorizontalSpacing(18)
-        grid.addWidget(label("Try it on a sample", "heading"), 0, 0)
-        grid.addWidget(label("Or just open one", "heading"), 0, 1)
+        grid.addWidget(label("What would you like to do?", "heading"), 0, 0)
+        grid.addWidget(label("Or open a sample", "heading"), 0, 1)
         for line, goal in enumerate(GOALS, 1):
             text = f"  {goal.title}\n  {goal.hint}"
             card = button(text, partial(workspace.pursue, goal), "card", goal.symbol)

@@ -22,6 +22,7 @@ def test_a_goal_works_in_one_click(studio, goal):
     studio.settle()
     (opened,) = studio.window.workspace.editables
     assert not pgm.problems(opened.model)
+    assert bool(opened.model.variables) != goal.starts_empty or goal.command
     if goal.command:
         assert opened.model.origin.command == goal.command
         assert opened.model.edges

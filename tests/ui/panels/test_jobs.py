@@ -4,7 +4,8 @@ import numpy as np
 
 import pgmstudio as pgm
 from pgmstudio.engine.learning import em
-from pgmstudio.methods.results import CurveBlock
+from pgmstudio.methods.results import Curve, CurveBlock
+from pgmstudio.ui.plots.curves import CurvePlot
 from tests.support.networks import sample_model
 from tests.support.qt import run_method
 
@@ -52,3 +53,13 @@ def test_em_shows_its_curve_while_it_runs(studio, tmp_path, monkeypatch):
     for command, verb in (("impute", "Fill"), ("surprise", "Rank")):
         run_method(studio, command, verb)
         assert not any(column.missing for column in studio.window.page.opened.table.columns)
+
+
+def test_a_curve_of_one_point_has_an_axis_around_it(qtbot):
+    plot = CurvePlot(CurveBlock("", "Step", "Score", [Curve("", np.zeros(1), np.array([-900.0]))]))
+    qtbot.addWidget(plot)
+    plot.show()
+    plot.grab()
+    (left, right), (low, high) = plot.view.viewRange()
+    assert -1 < left <= 0 < right < 2
+    assert -1000 < low < -900 < high < -800
