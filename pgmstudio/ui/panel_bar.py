@@ -15,9 +15,9 @@ class PanelBar(QToolBar):
     clicked = Signal(str)
 
     def __init__(self, left: Sequence[str], middle: Sequence[str], right: Sequence[str]) -> None:
-        super().__init__("Panels", movable=False, objectName="Panels")
+        super().__init__("Panels", movable=False)
+        self.setObjectName("Panels")
         self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextOnly)
-        self.setFixedHeight(self.fontMetrics().height() + 11)
         self.tabs: dict[str, QAction] = {}
         self._add_tabs(left)
         self._rule = self.addSeparator()
@@ -26,8 +26,6 @@ class PanelBar(QToolBar):
         gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         self.addWidget(gap)
         self._add_tabs(right)
-        if layout := self.layout():
-            layout.setContentsMargins(4, 1, 4, 0)
 
     def _add_tabs(self, titles: Sequence[str]) -> None:
         for title in titles:

@@ -64,13 +64,10 @@ class Workbench(QMainWindow):
         self.setCentralWidget(self._middle)
         self.finder = NodeFinder(lambda: list(self.document.model.nodes) if self.model_page else [])
         # It is made before the docks, which record the window's original arrangement.
-        self.toolbar = QToolBar("Tools", objectName="Tools", movable=False)
-        self.addToolBar(self.toolbar)
+        self.toolbar = self._add_toolbar("Tools")
         self.toolbar.setIconSize(QSize(18, 18))
         # In a toolbar of its own, since a narrow window folds away the end of a toolbar.
-        search = QToolBar("Search", objectName="Search", movable=False)
-        self.addToolBar(search)
-        search.addWidget(self.finder)
+        self._add_toolbar("Search").addWidget(self.finder)
         self.finder.setMinimumWidth(_LEAST_FINDER_WIDTH)
         self.status = StatusBar(self.workspace.jobs)
         self.setStatusBar(self.status)
@@ -84,6 +81,12 @@ class Workbench(QMainWindow):
         self.wants_whole_screen = not restored and self.screen().availableSize().height() < 820
         self._connect_signals()
         self._page_changed()
+
+    def _add_toolbar(self, name: str) -> QToolBar:
+        toolbar = QToolBar(name, movable=False)
+        toolbar.setObjectName(name)
+        self.addToolBar(toolbar)
+        return toolbar
 
     def _connect_signals(self) -> None:
         self.finder.chosen.connect(self._show_found)

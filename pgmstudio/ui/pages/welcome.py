@@ -58,8 +58,10 @@ class WelcomePage(Page):
         top = row(heading, STRETCH, *self.cards.values(), gap=8)
         recent = row(label("Recent files", "heading"), self._recent, STRETCH, gap=12)
         body = holder(column(top, self.banner, self._goal_grid(workspace), recent, gap=14))
-        body.setFixedWidth(940)
-        self.setLayout(column(scrolling(column(STRETCH, row(STRETCH, body, STRETCH), STRETCH))))
+        body.setMaximumWidth(940)
+        centred = row(STRETCH, body, STRETCH, margin=12)
+        centred.setStretch(1, 100)
+        self.setLayout(column(scrolling(column(STRETCH, centred, STRETCH))))
 
     def _goal_grid(self, workspace: Workspace) -> QGridLayout:
         """Lay out a card for each goal, with links to its samples beside it."""

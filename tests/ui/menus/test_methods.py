@@ -23,6 +23,7 @@ def test_every_method_is_in_a_menu(studio):
         "independent": "independent",
         "diagnose": "diagnose",
         "report": "report",
+        "adjust": "causes",
         "counterfactual": "counterfactual",
         "define": "constants",
         "fit-percentiles": "fit_percentiles",
