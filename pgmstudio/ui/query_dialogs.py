@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QWidget
 from pgmstudio.controller.document import Document
 from pgmstudio.controller.workspace import Workspace
 from pgmstudio.ui.forms import OptionsForm
+from pgmstudio.ui.labels import Labels
 from pgmstudio.ui.prompts import Dialog
 from pgmstudio.ui.widgets import column, label
 
@@ -16,7 +17,7 @@ _MOST_UNFILTERED = 10
 
 
 class CheckList(QWidget):
-    """Names to tick, with a filter."""
+    """Names to tick, with a filter. Given :class:`Labels`, it shows those and finds by both."""
 
     def __init__(self, names: Iterable[str], ticked: Collection[str]) -> None:
         super().__init__()
@@ -31,7 +32,8 @@ class CheckList(QWidget):
     def fill(self, names: Iterable[str], ticked: Collection[str]) -> None:
         """Replace the names. The filter is shown only for a long list."""
         self.list.clear()
-        self.items = {name: QListWidgetItem(name, self.list) for name in names}
+        self._labels = Labels.plain(names)
+        self.items = {name: QListWidgetItem(text, self.list) for name, text in self._labels.items()}
         for name in self.items:
             self.tick(name, name in ticked)
         self.list.setCurrentRow(0)
@@ -48,8 +50,9 @@ class CheckList(QWidget):
         ]
 
     def _apply_filter(self, text: str) -> None:
+        matching = set(self._labels.matching(text))
         for name, item in self.items.items():
-            item.setHidden(text.casefold() not in name.casefold())
+            item.setHidden(name not in matching)
 
 
 class ChoiceDialog(Dialog):

@@ -1,6 +1,7 @@
 """The data behind the selected arc, or else the list of a learned network's arcs."""
 
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -23,6 +24,7 @@ from pgmstudio.methods.provenance import is_learned_from
 from pgmstudio.methods.results import ArcBlock, NoteBlock, Result
 from pgmstudio.ui import prompts
 from pgmstudio.ui.data.matching_dialog import MatchingDialog
+from pgmstudio.ui.labels import labels_of
 from pgmstudio.ui.panels.base import AskingPanel
 from pgmstudio.ui.results.tables import BlockCells, ReadOnlyTable
 from pgmstudio.ui.results.views import view_of
@@ -119,7 +121,10 @@ class ArcsPanel(AskingPanel):
     def _show_need(self, model: Network, arc: _Arc, error: StudioError | None) -> None:
         parent, child = arc
         mark = model.diagram.arcs.get(arc, ArcMark())
-        sentence = mark.describe(parent, child, model.node(child).parents)
+        labels = labels_of(model)
+        sentence = mark.describe(
+            labels[parent], labels[child], labels.of(model.node(child).parents)
+        )
         name = _source_name(model)
         need = f"To see the data behind it, open a table with the columns {parent} and {child}."
         if name:
@@ -141,7 +146,10 @@ class ArcsPanel(AskingPanel):
         self.refresh()
 
     def _show_list(self, model: Network) -> None:
-        table = ReadOnlyTable(BlockCells(arcs_table(model)))
+        labels = labels_of(model)
+        block = arcs_table(model)
+        rows = [(labels[str(row[0])], labels[str(row[1])], *row[2:]) for row in block.rows]
+        table = ReadOnlyTable(BlockCells(replace(block, rows=rows)))
         table.clicked.connect(self._select_row)
         table.activated.connect(self._select_row)
         self.view = table
@@ -149,7 +157,8 @@ class ArcsPanel(AskingPanel):
 
     def _select_row(self, index: QModelIndex) -> None:
         assert self.document
-        parent, child = (index.siblingAtColumn(end).data() for end in (0, 1))
+        labels = labels_of(self.document.model)
+        parent, child = (labels.name_of(index.siblingAtColumn(end).data()) for end in (0, 1))
         self.document.select(Selection(arcs=((parent, child),)))
 
     def _likely_file(self, name: str) -> Path | None:

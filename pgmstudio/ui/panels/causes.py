@@ -15,6 +15,7 @@ from pgmstudio.engine.core.formatting import listing
 from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.model.causality import CausalRole
 from pgmstudio.engine.model.network import Network
+from pgmstudio.ui.labels import Labels, labels_of
 from pgmstudio.ui.panels import cause_text
 from pgmstudio.ui.panels.base import AskingPanel
 from pgmstudio.ui.query_dialogs import CheckList, ChoiceDialog
@@ -74,7 +75,7 @@ class CausesPanel(AskingPanel):
         super().__init__(jobs)
         #: The answer on show.
         self.found: Identification | None = None
-        self._names: list[str] = []
+        self._labels = Labels()
         self._sets: list[Names] = []
         self._had_roles = True
         self.treatment = self._role_choice("treatment")
@@ -150,20 +151,21 @@ class CausesPanel(AskingPanel):
         return partial(_answer, model, self.kind.currentIndex() == 1, inputs)
 
     def _show_roles(self, model: Network) -> None:
-        names = sorted(model.nodes, key=str.casefold)
+        labels = labels_of(model)
+        names = labels.in_order
         choices: dict[CausalRole, QComboBox] = {
             "treatment": self.treatment,
             "outcome": self.outcome,
         }
         for role, choice in choices.items():
-            if names != self._names or not choice.count():
+            if labels is not self._labels or not choice.count():
                 choice.clear()
-                choice.addItems(["", *names])
+                choice.addItems(["", *labels.of(names)])
             marked = model.causality.named(role)
             # The first line stands for no variable, or for several.
-            choice.setItemText(0, listing(marked) if len(marked) > 1 else f"({role})")
+            choice.setItemText(0, listing(labels.of(marked)) if len(marked) > 1 else f"({role})")
             choice.setCurrentIndex(names.index(marked[0]) + 1 if len(marked) == 1 else 0)
-        self._names = names
+        self._labels = labels
 
     def _mark(self, role: CausalRole, names: list[str]) -> None:
         if self.document:
@@ -171,7 +173,7 @@ class CausesPanel(AskingPanel):
 
     def _choose_variable(self, role: CausalRole, line: int) -> None:
         if line:
-            self._mark(role, [self._names[line - 1]])
+            self._mark(role, [self._labels.in_order[line - 1]])
         elif self.document and len(self.document.model.causality.named(role)) == 1:
             self._mark(role, [])
 
@@ -183,9 +185,8 @@ class CausesPanel(AskingPanel):
             return
         causality = self.document.model.causality
         asked = {*causality.named("treatment"), *causality.named("outcome")}
-        choices = CheckList(
-            (name for name in self._names if name not in asked), causality.named(role)
-        )
+        others = [name for name in self._labels.in_order if name not in asked]
+        choices = CheckList(self._labels.only(others), causality.named(role))
         mark = partial(self._mark, role)
         ChoiceDialog(self, role.capitalize(), _HINTS[role], choices, mark, verb="Apply").run()
 
@@ -200,8 +201,8 @@ class CausesPanel(AskingPanel):
         self._columns.setVisible(found is not None)
         self.estimate.setEnabled(found is not None and not found.direct)
         if found:
-            self.paths.setHtml(cause_text.paths_page(found))
-            self.formula.setHtml(cause_text.formula_page(found))
+            self.paths.setHtml(cause_text.paths_page(found, self._labels))
+            self.formula.setHtml(cause_text.formula_page(found, self._labels))
             self.formula_heading.setText(cause_text.formula_heading(found))
             self._list_sets(found)
         if self.document:
@@ -211,7 +212,7 @@ class CausesPanel(AskingPanel):
             )
 
     def _list_sets(self, found: Identification) -> None:
-        lines = cause_text.set_lines(found)
+        lines = cause_text.set_lines(found, self._labels)
         self.sets_heading.setText(cause_text.sets_heading(found))
         self._sets = list(lines)
         self.sets.clear()

@@ -1,14 +1,22 @@
 """The ranked faults and tests, and the troubleshooter's next step."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QSplitter, QWidget
 
 from pgmstudio.controller.jobs import JobQueue
-from pgmstudio.engine.analysis.diagnosis import Diagnosis, Fault, diagnose, repaired, ruled_out
+from pgmstudio.engine.analysis.diagnosis import (
+    Diagnosis,
+    Fault,
+    Test,
+    diagnose,
+    repaired,
+    ruled_out,
+)
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.evidence import Evidence
@@ -16,6 +24,7 @@ from pgmstudio.engine.model.network import Network
 from pgmstudio.methods.diagnosis import diagnosis_tables, step_text
 from pgmstudio.methods.results import TableBlock
 from pgmstudio.ui.editors.sheet_model import RIGHT, Index, Role
+from pgmstudio.ui.labels import Labels, labels_of
 from pgmstudio.ui.panels.base import AskingPanel
 from pgmstudio.ui.results.tables import BAR, BlockCells, ReadOnlyTable
 from pgmstudio.ui.widgets import ElidedLabel, SteadyChoice, button, column, holder, row
@@ -28,6 +37,7 @@ _UNMARKED = "Mark the faults first: select a node, then Network › Fault or tes
 
 #: For the text of each reply, a function that returns the evidence after it.
 _Replies = dict[str, Callable[[], Evidence]]
+_Step = TypeVar("_Step", bound=Fault | Test)
 
 
 class _RankedCells(BlockCells):
@@ -81,10 +91,11 @@ class DiagnosisPanel(AskingPanel):
             self._show_tables(_EMPTY_TABLE, _EMPTY_TABLE)
             self._show_replies([])
         else:
-            self.step.setText(step_text(answer))
+            labelled = _labelled(answer, labels_of(model))
+            self.step.setText(step_text(labelled))
             cost = f"Expected cost with no more questions: {answer.expected_cost:.4g}"
             self.cost.setText(cost if answer.repairs else "")
-            self._show_tables(*diagnosis_tables(answer))
+            self._show_tables(*diagnosis_tables(labelled))
             self._show_replies(self._reply_widgets(model, answer))
 
     def _show_tables(self, faults: TableBlock, tests: TableBlock) -> None:
@@ -123,6 +134,21 @@ class DiagnosisPanel(AskingPanel):
         choice.addItems(list(replies))
         choice.textActivated.connect(enter)
         return [choice]
+
+
+def _labelled(diagnosis: Diagnosis, labels: Labels) -> Diagnosis:
+    """Return a diagnosis to read, with labels in place of names."""
+
+    def shown(step: _Step) -> _Step:
+        return replace(step, variable=labels[step.variable])
+
+    return replace(
+        diagnosis,
+        faults=[shown(fault) for fault in diagnosis.faults],
+        tests=[shown(test) for test in diagnosis.tests],
+        repairs=[shown(fault) for fault in diagnosis.repairs],
+        step=shown(diagnosis.step) if diagnosis.step else None,
+    )
 
 
 def _replies_to_fault(model: Network, fault: Fault) -> _Replies:

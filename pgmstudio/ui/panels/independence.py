@@ -1,7 +1,7 @@
 """Whether two sets of variables are separated, with the active trails lit on the canvas."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 
@@ -17,8 +17,10 @@ from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.model.network import Network
 from pgmstudio.methods.independence import decided_separation, separation_text
 from pgmstudio.methods.name_parsing import parse_variables
+from pgmstudio.ui.labels import Labels, labels_of
 from pgmstudio.ui.panels.base import AskingPanel
-from pgmstudio.ui.widgets import ElidedLabel, column, label, row, searchable_choice, set_role
+from pgmstudio.ui.search import NameChoice
+from pgmstudio.ui.widgets import ElidedLabel, column, label, row, set_role
 
 _MAX_BLANKET_NAMES = 40
 
@@ -35,26 +37,42 @@ class _Answer:
     blanket: Sequence[str] = ()
 
 
+def _chosen(model: Network, labels: Labels, text: str) -> tuple[str, ...]:
+    """Return the variables in text that gives names or labels, joined by commas."""
+    parts = [text] if labels.name_of(text) in labels else text.split(",")
+    names = [labels.name_of(part.strip()) for part in parts]
+    return tuple(found for name in names for found in parse_variables(model, name))
+
+
+def _labelled(statement: Statement, labels: Labels) -> Statement:
+    return Statement(labels.of(statement.x), labels.of(statement.y), labels.of(statement.given))
+
+
 def _answer(model: Network, texts: list[str], with_findings: bool, monitor: Monitor) -> _Answer:
     """Test X against Y given Z, named in ``texts``, or find a lone variable's Markov blanket."""
-    x, y, given = [tuple(parse_variables(model, text)) for text in texts]
+    labels = labels_of(model)
+    x, y, given = [_chosen(model, labels, text) for text in texts]
     if x and y:
         evidence = model.evidence if with_findings else {}
         separation = decided_separation(model, x, y, given, evidence)
-        verdict = separation_text(Statement(x, y, given), separation)
+        labelled = replace(separation, given=labels.of(separation.given))
+        verdict = separation_text(_labelled(Statement(x, y, given), labels), labelled)
         return _Answer(verdict, trails=separation.trails)
     if len(x + y) != 1:
         return _Answer("Choose a variable for its Markov blanket, or two to see their trails.")
     (name,) = x + y
     blanket = independence.markov_blanket(model, name)
+    members = listing(labels.of(blanket), _MAX_BLANKET_NAMES) or "empty"
+    statement = _labelled(independence.local_statement(model, name), labels)
     return _Answer(
-        f"The Markov blanket of {name}: {listing(blanket, _MAX_BLANKET_NAMES) or 'empty'}.",
-        details=[f"Local Markov statement: {independence.local_statement(model, name)}"],
+        f"The Markov blanket of {labels[name]}: {members}.",
+        details=[f"Local Markov statement: {statement}"],
         blanket=blanket,
     )
 
 
-def _trail_text(trail: Trail) -> str:
+def _trail_text(trail: Trail, labels: Labels) -> str:
+    trail = replace(trail, names=labels.of(trail.names))
     if trail.colliders:
         return f"{trail}    (collider: {listing(trail.colliders)})"
     return str(trail)
@@ -67,9 +85,9 @@ class IndependencePanel(AskingPanel):
 
     def __init__(self, jobs: JobQueue) -> None:
         super().__init__(jobs)
-        self.first = searchable_choice([])
-        self.second = searchable_choice([])
-        self.given = searchable_choice([])
+        self.first = NameChoice()
+        self.second = NameChoice()
+        self.given = NameChoice()
         self._choices = (self.first, self.second, self.given)
         for choice, name in zip(self._choices, ("X", "Y", "Given"), strict=True):
             choice.setAccessibleName(name)
@@ -83,7 +101,7 @@ class IndependencePanel(AskingPanel):
         self.lines = QListWidget()
         self.lines.setAccessibleName("Active trails")
         self.lines.currentRowChanged.connect(self._light)
-        self._names: list[str] = []
+        self._labels = Labels()
         self._shown = _Answer("")
         top = row(
             label("X"),
@@ -104,19 +122,19 @@ class IndependencePanel(AskingPanel):
         self._update_choices()
         groups = (names[:1], names[1:2], names[2:])
         for choice, group in zip(self._choices, groups, strict=True):
-            choice.setCurrentText(", ".join(group))
+            # A comma in a title would be taken to end it.
+            texts = [name if "," in self._labels[name] else self._labels[name] for name in group]
+            choice.setCurrentText(", ".join(texts))
 
     def _update_choices(self) -> None:
         """Offer the model's variables, and keep each choice that is still one of them."""
-        names = list(self.document.model.nodes) if self.document else self._names
-        if names != self._names:
-            self._names = names
+        labels = labels_of(self.document.model) if self.document else self._labels
+        if labels is not self._labels:
+            self._labels = labels
+            offered = Labels([("", ""), *labels.items()])
             for choice in self._choices:
-                text = choice.currentText()
                 choice.blockSignals(True)
-                choice.clear()
-                choice.addItems(["", *names])
-                choice.setCurrentText(text if text in names else "")
+                choice.offer(offered)
                 choice.blockSignals(False)
 
     def question(self, model: Network) -> partial[_Answer]:
@@ -134,7 +152,8 @@ class IndependencePanel(AskingPanel):
         self.verdict.setText(self._shown.verdict)
         set_role(self.verdict, "error" if isinstance(answer, StudioError) else "heading")
         self.lines.clear()
-        self.lines.addItems([*self._shown.details, *map(_trail_text, self._shown.trails)])
+        self.lines.addItems(self._shown.details)
+        self.lines.addItems([_trail_text(trail, self._labels) for trail in self._shown.trails])
         self._light(-1)
 
     def _light(self, chosen_line: int) -> None:

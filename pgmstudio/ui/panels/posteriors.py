@@ -4,16 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QSize, Qt
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QRect, QSize, Qt
 from PySide6.QtGui import QFont, QPainter
 from PySide6.QtWidgets import (
     QHeaderView,
+    QStyle,
     QStyledItemDelegate,
     QStyleOptionViewItem,
     QTableView,
 )
 
-from pgmstudio.controller.inference_request import NO_TABLES
+from pgmstudio.controller.inference_request import NO_TABLES, Beliefs
+from pgmstudio.controller.preferences import Preferences
 from pgmstudio.controller.selection_edits import toggled
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.formatting import percent
@@ -34,21 +36,31 @@ from pgmstudio.ui import theme
 from pgmstudio.ui.canvas.status import Status, shows_histogram
 from pgmstudio.ui.editors.finding_dialog import FindingDialog
 from pgmstudio.ui.editors.sheet_model import NO_INDEX, RIGHT, Index, Role
+from pgmstudio.ui.labels import Labels, labels_of
 from pgmstudio.ui.panels.base import DocumentPanel
+from pgmstudio.ui.panels.posterior_order import ORDERS, ordered_states, ordered_variables
 from pgmstudio.ui.panels.tail_view import TailView
-from pgmstudio.ui.widgets import column, inline_toolbar, label, tooltip
+from pgmstudio.ui.widgets import SteadyChoice, column, inline_toolbar, label, row, tooltip
 
-_TITLES = ("", "Prior", "Now")
+_TITLES = ("Variable", "Prior", "Now")
+#: The order that a click on each column's header chooses.
+_HEADER_ORDERS = ("name", "change", "probability")
+_ORDER_KEY = "posterior_order"
+_BAR_HEIGHT = 3
+_STATE_INDENT = 14
+_NUMBER_PADDING = 16
 _NAME_COLUMN, _PRIOR_COLUMN, _POSTERIOR_COLUMN = range(3)
 #: An approximation is not precise enough to claim that it is near these ends, but not at them.
 _APPROXIMATE_ENDS = {"<0.1%": "0%", ">99.9%": "100%"}
 
 
-def _line_labels(variable: Variable, figures: Sequence[str]) -> tuple[str, ...]:
+def _line_labels(
+    variable: Variable, states: Sequence[str], figures: Sequence[str]
+) -> Sequence[str]:
     """Return the states and the figures. Figures come first where the states are many."""
     if shows_histogram(variable):
-        return tuple(dict.fromkeys((*figures, *variable.states)))
-    return tuple(dict.fromkeys((*variable.states, *figures)))
+        return tuple(dict.fromkeys((*figures, *states)))
+    return tuple(dict.fromkeys((*states, *figures)))
 
 
 class _PosteriorCells(QAbstractTableModel):
@@ -59,12 +71,13 @@ class _PosteriorCells(QAbstractTableModel):
         #: (variable, state); the state is ``None`` on the line that names the variable.
         self.lines: list[tuple[str, str | None]] = []
         self.variables: dict[str, Variable] = {}
+        self.labels = Labels()
         self.watched: tuple[str, ...] = ()
         self.status = Status({}, {})
         self.nodes: Mapping[str, Node] = {}
         self.reading = Reading()
         #: The answer of each column of numbers.
-        self.answers: dict[int, Answer | None] = {}
+        self.answers: dict[int, Answer | None] = {_PRIOR_COLUMN: None}
         #: The figures that have been needed so far, by variable and column.
         self.known_figures: dict[tuple[str, int], dict[str, float]] = {}
         self._bold = QFont()
@@ -81,7 +94,11 @@ class _PosteriorCells(QAbstractTableModel):
     ) -> Any:
         if orientation == Qt.Orientation.Horizontal and role == Role.DisplayRole:
             return _TITLES[section]
-        return RIGHT if role == Role.TextAlignmentRole else None
+        if role == Role.ToolTipRole:
+            return f"Sort {ORDERS[_HEADER_ORDERS[section]].lower()}"
+        if role == Role.TextAlignmentRole:
+            return RIGHT if section else Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+        return None
 
     def number(self, index: Index) -> float | None:
         """Return a cell's probability, or its moment, if it has one."""
@@ -127,11 +144,12 @@ class _PosteriorCells(QAbstractTableModel):
         return None
 
     def _tip(self, variable: Variable, state: str | None) -> str:
+        title = self.labels.in_full(variable.name)
         if state is None or (variable.states and state not in variable.positions):
-            return variable.name if state is None else f"{variable.name}: {state}"
+            return title if state is None else f"{title}: {state}"
         if variable.continuous:
-            return f"{variable.name}: {state}\nDouble-click to enter a value or a range."
-        lines = [f"{variable.name} = {state}"]
+            return f"{title}: {state}\nDouble-click to enter a value or a range."
+        lines = [f"{title} = {state}"]
         if variable.summaries:
             lines.append(f"Data: {variable.summaries[variable.positions[state]] or 'none'}")
         if reason := self.status.unanswered.get(variable.name):
@@ -146,7 +164,12 @@ class _PosteriorCells(QAbstractTableModel):
             if self.reading.thresholds.get(name) and state == self.reading.labels(name)[-1]:
                 # The threshold is in full in the box below, and the column is narrow.
                 state = f"P(> {figure_text(self.reading.thresholds[name][0], 6)})"
-            return name if state is None else f"   {state}"
+            if state is None:
+                return self.labels[name]
+            variable = self.variables[name]
+            if variable.state_titles and state in variable.positions:
+                return variable.state_titles[variable.positions[state]] or state
+            return state
         number = self.number(index)
         if number is None:
             return ""
@@ -157,25 +180,34 @@ class _PosteriorCells(QAbstractTableModel):
 
 
 class _BarDelegate(QStyledItemDelegate):
-    """Paints a bar behind each posterior probability."""
+    """Paints the posterior as a bar under each state, clear of the numbers."""
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         cells = index.model()
         assert isinstance(cells, _PosteriorCells)
         option = QStyleOptionViewItem(option)
         _, state = cells.lines[index.row()]
-        has_bar = index.column() == _POSTERIOR_COLUMN and cells.is_probability(index)
+        if index.column() != _NAME_COLUMN:
+            if state is not None:
+                super().paint(painter, option, index)
+            return
         if state is None:
             # A variable's name has the whole line to itself.
-            if index.column() != _NAME_COLUMN:
-                return
             option.rect.setWidth(option.widget.width() - 12)
-        elif has_bar and (probability := cells.number(index)):
-            bar = option.rect.adjusted(0, 2, 0, -2)
-            bar.setWidth(round(bar.width() * probability))
-            colours = theme.current()
-            painter.fillRect(bar, theme.mix(colours.surface, colours.accent, 0.3))
+            super().paint(painter, option, index)
+            return
+        colours = theme.current()
+        is_selected = option.state & QStyle.StateFlag.State_Selected
+        if is_selected:
+            painter.fillRect(option.rect, option.palette.highlight())
+        option.rect.adjust(_STATE_INDENT - 3, 0, 0, -_BAR_HEIGHT)
         super().paint(painter, option, index)
+        probability = cells.number(cells.index(index.row(), _POSTERIOR_COLUMN))
+        if probability is not None and cells.is_probability(index):
+            bar = QRect(_STATE_INDENT, option.rect.bottom(), option.rect.width() - 6, _BAR_HEIGHT)
+            painter.fillRect(bar, colours.track)
+            bar.setWidth(round(bar.width() * probability))
+            painter.fillRect(bar, colours.muted if cells.status.stale else colours.accent)
 
 
 class PosteriorsPanel(DocumentPanel):
@@ -194,23 +226,40 @@ class PosteriorsPanel(DocumentPanel):
         self.table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.table.verticalHeader().hide()
         self.table.verticalHeader().setMinimumSectionSize(1)
-        self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 4)
+        self.table.verticalHeader().setDefaultSectionSize(
+            self.fontMetrics().height() + 4 + _BAR_HEIGHT
+        )
         self.table.horizontalHeader().setSectionResizeMode(
             _NAME_COLUMN, QHeaderView.ResizeMode.Stretch
         )
         self.table.activated.connect(self._observe)
+        self.table.horizontalHeader().setHighlightSections(False)
+        self.table.horizontalHeader().sectionClicked.connect(self._sort_by_column)
+        self.table.verticalScrollBar().valueChanged.connect(self._widen_number_columns)
+        self.table.verticalScrollBar().rangeChanged.connect(self._widen_number_columns)
+        self.order = SteadyChoice()
+        self.order.setAccessibleName("Order of the posteriors")
+        for order, text in ORDERS.items():
+            self.order.addItem(text, order)
+        self.order.setCurrentIndex(max(0, self.order.findData(Preferences().get(_ORDER_KEY, ""))))
+        self.order.currentIndexChanged.connect(self._order_changed)
         # What the lines were made from, since making them takes time in a large network.
-        self._listed_nodes: object = None
-        self._listed_names: list[str] = []
+        self._listed: tuple[object, ...] = ()
+        self._ranked: Beliefs | None = None
+        self._numeric: set[str] = set()
+        self._followed: tuple[str, ...] = ()
         self._listed_figures: dict[str, list[str]] = {}
         self._plotted: object = None
         self.tail = TailView()
         self.tail.changed.connect(self.refresh)
         self.quality = label(role="muted", wrap=True)
         self.quality.setContentsMargins(6, 2, 6, 2)
-        self._fit_number_columns()
         self.tools = inline_toolbar()
-        self.setLayout(column(self.tools, self.table, self.tail, self.quality, gap=0))
+        self.setLayout(
+            column(
+                self.tools, row(self.order, margin=3), self.table, self.tail, self.quality, gap=0
+            )
+        )
         self.setFocusProxy(self.table)
 
     def names(self) -> list[str]:
@@ -218,13 +267,30 @@ class PosteriorsPanel(DocumentPanel):
         if self.document is None or self.document.request.is_only_graph:
             return []
         model = self.document.model
-        selected = [
+        selected = self._selected()
+        order = self.order.currentData()
+        if model.watched:
+            names = [*model.watched, *selected]
+        else:
+            names = [*selected, *model.nodes] if order == "model" else list(model.nodes)
+        return ordered_variables(
+            list(dict.fromkeys(names)),
+            order,
+            self.cells.labels,
+            self.cells.status,
+            self.cells.answers[_PRIOR_COLUMN],
+        )
+
+    def _selected(self) -> tuple[str, ...]:
+        """Return the selected variables, but for those that a finding leaves nothing to show."""
+        if self.document is None:
+            return ()
+        evidence = self.document.model.evidence
+        return tuple(
             name
             for name in self.document.selection.nodes
-            if name not in model.evidence or isinstance(model.evidence[name], Between)
-        ]
-        names = [*model.watched, *selected] if model.watched else [*selected, *model.nodes]
-        return list(dict.fromkeys(names))
+            if name not in evidence or isinstance(evidence[name], Between)
+        )
 
     def as_block(self) -> TableBlock:
         """Return what is listed, at full precision, to copy or export."""
@@ -234,62 +300,57 @@ class PosteriorsPanel(DocumentPanel):
         if beliefs.answer is None:
             raise StudioError(beliefs.error)
         block = posterior_table(beliefs.answer)
-        names = set(self.names())
-        rows = [row for row in block.rows if row[0] in names]
-        listed = {(row[0], row[1]) for row in rows}
-        padding = [None] * (len(block.header) - 3)
-        for name, labels in self._listed_figures.items():
-            for figure, value in self.cells.figures(name, _POSTERIOR_COLUMN).items():
-                if figure in labels and (name, figure) not in listed:
-                    rows.append([name, figure, value, *padding])
+        self.refresh()
+        answered = {(row[0], row[1]): list(row) for row in block.rows}
         header = list(block.header)
-        if len(rows) > len(listed):
-            header[2] = "Value"
+        padding = [None] * (len(header) - 3)
+        rows = []
+        for name, state in self.cells.lines:
+            if (name, state) in answered:
+                rows.append(answered[name, state])
+            elif state in self._listed_figures.get(name, ()):
+                value = self.cells.figures(name, _POSTERIOR_COLUMN).get(str(state))
+                if value is not None:
+                    rows.append([name, state, value, *padding])
+                    header[2] = "Value"
+        if any(variable.title for variable in self.cells.variables.values()):
+            header.append("Title")
+            for cells in rows:
+                cells.append(self.cells.variables[str(cells[0])].title)
         return replace(block, header=header, rows=rows)
 
     def refresh(self) -> None:
         """Show the latest numbers. The lines are reset only if they have changed."""
-        nodes = self.document.model.nodes if self.document else {}
-        names = self.names()
-        reading = self.tail.reading
+        model = self.document.model if self.document else None
+        nodes = model.nodes if model else {}
         selected = self.document.selection.nodes if self.document else ()
-        watched = self.document.model.watched if self.document else ()
-        listed = set(names)
-        figures = {
-            name: reading.labels(name)
-            for name in (*selected, *watched)
-            if name in listed and name in nodes and is_numeric(nodes[name])
-        }
-        self.cells.nodes = nodes
-        self.cells.reading = reading
-        self.cells.known_figures = {}
-        is_listed = (self._listed_names, self._listed_figures) == (names, figures)
-        if self._listed_nodes is not nodes or not is_listed:
-            self._listed_figures = figures
-            self._listed_nodes = nodes
-            self._listed_names = names
-            variables = {name: nodes[name].variable for name in names}
-            lines: list[tuple[str, str | None]] = []
-            for name, variable in variables.items():
-                lines.append((name, None))
-                labels = figures.get(name, MOMENTS if is_numeric(nodes[name]) else ())
-                lines += [(name, state) for state in _line_labels(variable, labels)]
-            if lines == self.cells.lines:
-                self.cells.variables = variables
-            else:
-                self.cells.beginResetModel()
-                self.cells.variables = variables
-                self.cells.lines = lines
-                self.cells.endResetModel()
-            self._fit_number_columns()
-        if self.document:
-            self.cells.status = Status.of(self.document)
-            self.cells.watched = self.document.model.watched
         beliefs = self.document.live.beliefs if self.document else None
         answer = beliefs.answer if beliefs else None
+        cells = self.cells
+        if cells.nodes is not nodes:
+            cells.nodes = nodes
+            cells.labels = labels_of(model)
+            self._numeric = {name for name, node in nodes.items() if is_numeric(node)}
+            self._listed = ()
+            for position in (_PRIOR_COLUMN, _POSTERIOR_COLUMN):
+                width = self.table.horizontalHeader().sectionSizeHint(position)
+                self.table.setColumnWidth(position, width)
+        cells.reading = self.tail.reading
+        cells.known_figures = {}
+        cells.status = Status.of(self.document) if self.document else Status({}, {})
+        cells.watched = model.watched if model else ()
         prior = beliefs.prior if beliefs else None
-        self.cells.answers = {_POSTERIOR_COLUMN: answer, _PRIOR_COLUMN: prior}
-        self._show_tail(next((nodes[name] for name in selected if name in figures), None), answer)
+        cells.answers = {_POSTERIOR_COLUMN: answer, _PRIOR_COLUMN: prior}
+        self._listed_figures = {
+            name: cells.reading.labels(name)
+            for name in (*selected, *cells.watched)
+            if name in self._numeric
+        }
+        self._list_lines(beliefs)
+        self._follow_selection()
+        self._widen_number_columns()
+        plotted = next((nodes[name] for name in selected if name in self._numeric), None)
+        self._show_tail(plotted, answer)
         error = answer.diagnostics.get("error") if answer else None
         note = "" if error is None else f"Approximate; estimated error {error:.1g}"
         if self.document and self.document.request.is_only_graph:
@@ -299,6 +360,52 @@ class PosteriorsPanel(DocumentPanel):
         self.quality.setVisible(bool(note))
         self.table.viewport().update()
 
+    def _list_lines(self, beliefs: Beliefs | None) -> None:
+        cells = self.cells
+        order = self.order.currentData()
+        is_bare = not self.document or self.document.request.is_only_graph
+        selected = self._selected() if order == "model" or cells.watched else ()
+        # Only two of the orders rest on the numbers.
+        numbers = beliefs if order in ("probability", "change") else None
+        inputs = (order, is_bare, selected, cells.watched, self._listed_figures)
+        if self._listed == inputs and self._ranked is numbers:
+            return
+        self._listed = inputs
+        self._ranked = numbers
+        variables = {name: cells.nodes[name].variable for name in self.names()}
+        lines: list[tuple[str, str | None]] = []
+        for name, variable in variables.items():
+            lines.append((name, None))
+            states = ordered_states(variable, order, cells.status) if numbers else variable.states
+            if name in self._numeric:
+                states = _line_labels(variable, states, self._listed_figures.get(name, MOMENTS))
+            lines += [(name, state) for state in states]
+        if lines == cells.lines:
+            cells.variables = variables
+        else:
+            cells.beginResetModel()
+            cells.variables = variables
+            cells.lines = lines
+            cells.endResetModel()
+
+    def _follow_selection(self) -> None:
+        """Scroll to a variable that has just been selected, wherever the order puts it."""
+        selected = self._selected()
+        if selected != self._followed and len(selected) == 1 and self.cells.lines:
+            line = self.cells.index(self.cells.lines.index((selected[0], None)), _NAME_COLUMN)
+            self.table.scrollTo(line, QTableView.ScrollHint.PositionAtTop)
+        self._followed = selected
+
+    def _sort_by_column(self, position: int) -> None:
+        """Sort by a column, or go back to the model's order if that is done already."""
+        chosen = self.order.findData(_HEADER_ORDERS[position])
+        self.order.setCurrentIndex(0 if chosen == self.order.currentIndex() else chosen)
+
+    def _order_changed(self) -> None:
+        Preferences().set(_ORDER_KEY, self.order.currentData())
+        self.refresh()
+        self.table.scrollToTop()
+
     def _show_tail(self, node: Node | None, answer: Answer | None) -> None:
         """Plot the exceedance curve of the selected number, if there is one."""
         density = density_of(node, answer) if node and answer else None
@@ -307,18 +414,16 @@ class PosteriorsPanel(DocumentPanel):
             self._plotted = (node.variable, answer)
             self.tail.show_curves(exceedance_block(node.variable.name, {"": density}))
 
-    def _fit_number_columns(self) -> None:
-        """Make room for a probability, and for means of the size that the variables have."""
-        texts = [">99.9%"]
-        if self._listed_figures:
-            texts.append("≈0.08888")
-        for variable in self.cells.variables.values():
-            if variable.continuous:
-                texts.append("≈-888.8k")
-            texts += [f"{summary.mean:.4g}" for summary in variable.summaries if summary]
-        width = self.fontMetrics().horizontalAdvance(max(texts, key=len)) + 14
+    def _widen_number_columns(self) -> None:
+        """Make room for the numbers in view. Columns do not shrink, so they do not jitter."""
+        first = self.table.verticalScrollBar().value()
+        count = self.table.height() // self.table.verticalHeader().defaultSectionSize() + 1
+        lines = range(first, min(first + count, len(self.cells.lines)))
         for position in (_PRIOR_COLUMN, _POSTERIOR_COLUMN):
-            self.table.setColumnWidth(position, width)
+            texts = [self.cells.data(self.cells.index(line, position)) for line in lines]
+            widest = max(map(self.fontMetrics().horizontalAdvance, texts), default=0)
+            if widest + _NUMBER_PADDING > self.table.columnWidth(position):
+                self.table.setColumnWidth(position, widest + _NUMBER_PADDING)
 
     def _observe(self, index: QModelIndex) -> None:
         if not self.document:

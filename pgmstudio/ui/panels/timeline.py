@@ -19,8 +19,9 @@ from pgmstudio.engine.model.edits.temporal import MAX_TIMELINE
 from pgmstudio.engine.model.network import BayesianNetwork, Network
 from pgmstudio.ui import theme
 from pgmstudio.ui.editors.sheet_model import NO_INDEX, Index, Role
+from pgmstudio.ui.labels import Labels, labels_of
 from pgmstudio.ui.panels.base import DocumentPanel
-from pgmstudio.ui.widgets import column
+from pgmstudio.ui.widgets import column, tooltip
 
 if TYPE_CHECKING:
     from pgmstudio.ui.plots.live_timeline import LiveTimeline
@@ -42,17 +43,20 @@ class _FindingCells(QAbstractTableModel):
         super().__init__()
         self.network: Network = BayesianNetwork()
         self.names: list[str] = []
+        self._labels = Labels()
         self._steps = 0
 
     def show(self, network: Network) -> None:
         # It grows in strides, so that the cursor is seldom reset.
         steps = min((len(network.timeline) // _SPARE_STEPS + 2) * _SPARE_STEPS, MAX_TIMELINE)
-        if (list(network.nodes), steps) == (self.names, self._steps):
+        labels = labels_of(network)
+        if (list(labels), labels, steps) == (self.names, self._labels, self._steps):
             self.network = network
             return
         self.beginResetModel()
         self.network = network
         self.names = list(network.nodes)
+        self._labels = labels
         self._steps = steps
         self.endResetModel()
 
@@ -68,10 +72,12 @@ class _FindingCells(QAbstractTableModel):
     def headerData(
         self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole
     ) -> Any:
+        if role == Role.ToolTipRole and orientation == Qt.Orientation.Vertical:
+            return tooltip(self._labels.in_full(self.names[section]))
         if role != Role.DisplayRole:
             return None
         if orientation == Qt.Orientation.Vertical:
-            return self.names[section][:_MAX_NAME_LENGTH]
+            return self._labels[self.names[section]][:_MAX_NAME_LENGTH]
         return section + 1
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:

@@ -1,15 +1,28 @@
 """The list of variables, with a filter."""
 
-from collections.abc import Mapping
 from itertools import groupby
+from typing import Any
 
 from PySide6.QtCore import QItemSelection, QItemSelectionModel, QSize, QStringListModel, Qt, Signal
 from PySide6.QtWidgets import QLineEdit, QListView
 
 from pgmstudio.controller.document import Selection
-from pgmstudio.engine.core.formatting import natural_key
+from pgmstudio.ui.editors.sheet_model import Index, Role
+from pgmstudio.ui.labels import Labels, labels_of
 from pgmstudio.ui.panels.base import DocumentPanel
-from pgmstudio.ui.widgets import column, row
+from pgmstudio.ui.widgets import column, row, tooltip
+
+
+class _Rows(QStringListModel):
+    """Holds names, and shows their labels."""
+
+    labels = Labels()
+
+    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+        if role not in (Role.DisplayRole, Role.ToolTipRole):
+            return None
+        name = super().data(index, Role.DisplayRole)
+        return self.labels[name] if role == Role.DisplayRole else tooltip(self.labels.in_full(name))
 
 
 class VariablesPanel(DocumentPanel):
@@ -26,10 +39,7 @@ class VariablesPanel(DocumentPanel):
         self.filter.returnPressed.connect(self._pick_first)
         #: The names that pass the filter.
         self._names: list[str] = []
-        # The nodes and their names in order are kept, since sorting a large network takes time.
-        self._nodes: Mapping[str, object] = {}
-        self._sorted_names: list[str] = []
-        self._model = QStringListModel(self)
+        self._model = _Rows(self)
         self.list = QListView(uniformItemSizes=True)
         self.list.setModel(self._model)
         self.list.setEditTriggers(QListView.EditTrigger.NoEditTriggers)
@@ -42,28 +52,22 @@ class VariablesPanel(DocumentPanel):
         self.setFocusProxy(self.filter)
 
     def refresh(self) -> None:
-        """List the names that contain the filter's text, and select as the document does."""
-        text = self.filter.text().strip().casefold()
-        names = self._all_names()
-        if text:
-            names = [name for name in names if text in name.casefold()]
-        selection = self.document.selection.nodes if self.document else ()
-        selected = {name for name in selection if text in name.casefold()}
+        """List the variables that match the filter, and select as the document does."""
+        labels = labels_of(self.document.model if self.document else None)
+        names = labels.in_order
+        selected = set(self.document.selection.nodes if self.document else ())
+        if self.filter.text().strip():
+            matching = set(labels.matching(self.filter.text()))
+            names = [name for name in names if name in matching]
+            selected &= matching
         self._refreshing = True
-        if names != self._names:
+        if names != self._names or labels is not self._model.labels:
             self._names = names
+            self._model.labels = labels
             self._model.setStringList(names)
         if selected != set(self._selected()):
             self._select(selected)
         self._refreshing = False
-
-    def _all_names(self) -> list[str]:
-        nodes = self.document.model.nodes if self.document else {}
-        if nodes is not self._nodes:
-            if list(nodes) != list(self._nodes):
-                self._sorted_names = sorted(nodes, key=natural_key)
-            self._nodes = nodes
-        return self._sorted_names
 
     def _select(self, names: set[str]) -> None:
         selection = QItemSelection()
@@ -80,8 +84,9 @@ class VariablesPanel(DocumentPanel):
             self.list.setCurrentIndex(selection.indexes()[0])
 
     def _selected(self) -> tuple[str, ...]:
-        indexes = self.list.selectionModel().selectedIndexes()
-        return tuple(self._names[index.row()] for index in indexes)
+        selection = self.list.selectionModel().selection()
+        runs = [selection.at(position) for position in range(selection.count())]
+        return tuple(name for run in runs for name in self._names[run.top() : run.bottom() + 1])
 
     def _picked(self) -> None:
         if self.document and not self._refreshing:

@@ -4,9 +4,11 @@ from PySide6.QtGui import QGuiApplication
 import pgmstudio as pgm
 from pgmstudio import edits
 from pgmstudio.controller.document import Selection
+from pgmstudio.engine.inference.compiled import CompiledModel
 from pgmstudio.ui.panels.posteriors import PosteriorsPanel
 from tests.support.numeric_data import claims, claims_model
 from tests.support.qt import BURGLARY
+from tests.support.titles import titled_asia
 
 
 def test_posteriors_are_copied_and_exported_as_text(studio, tmp_path):
@@ -39,3 +41,30 @@ def test_intervals_show_their_mean_and_their_data(studio, tmp_path):
     assert f"mean {numbers[numbers >= 50].mean():.6g}" in tip
     panel.table.activated.emit(cell("mean"))
     assert not studio.model.evidence
+
+
+def test_the_order_is_chosen_copied_and_remembered(studio):
+    model = titled_asia()
+    studio.show(edits.set_finding(model, "Node7", "abnormal"))
+    studio.wait_until(lambda: studio.document.live.beliefs.prior is not None)
+    panel = studio.docks.posteriors
+    before = CompiledModel(model).query({}).posteriors
+    after = CompiledModel(model).query({"Node7": "abnormal"}).posteriors
+    others = [name for name in model.nodes if name != "Node7"]
+    click = panel.table.horizontalHeader().sectionClicked.emit
+
+    click(0)
+    assert panel.names()[:3] == ["Node5", "Node8", "Node6"]
+    click(0)
+    assert panel.names() == list(model.nodes)
+    click(2)
+    assert panel.names() == [*sorted(others, key=lambda name: -max(after[name].values())), "Node7"]
+    assert panel.cells.lines[:3] == [("Node1", None), ("Node1", "no"), ("Node1", "yes")]
+    click(1)
+    moved = sorted(
+        others, key=lambda name: -max(after[name][state] - p for state, p in before[name].items())
+    )
+    block = panel.as_block()
+    assert [row[0] for row in block.rows[::2]] == [*moved, "Node7"]
+    assert (block.header[-1], block.rows[0][-1]) == ("Title", "Either, or both")
+    assert PosteriorsPanel().order.currentData() == "change"

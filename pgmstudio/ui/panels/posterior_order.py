@@ -1,0 +1,76 @@
+"""The orders in which the Posteriors panel lists variables and their states."""
+
+import math
+from collections.abc import Sequence
+from operator import sub
+
+from pgmstudio.engine.inference.answer import Answer
+from pgmstudio.engine.model.variable import Variable
+from pgmstudio.ui.canvas.status import Status
+from pgmstudio.ui.labels import Labels
+
+ORDERS = {
+    "model": "In the model’s order",
+    "name": "By name",
+    "probability": "By probability",
+    "change": "By change from the prior",
+}
+#: Numbers that agree to this many places tie, so that rounding errors do not shuffle the list.
+_PLACES = 12
+#: Below the rank of any variable that has an answer.
+_LAST = -1.0
+
+
+def ordered_variables(
+    names: list[str], order: str, labels: Labels, status: Status, prior: Answer | None
+) -> list[str]:
+    """Return the names in one of the ``ORDERS``.
+
+    A variable ranks by its likeliest state, or by how far its distribution has moved. Those with
+    a finding come last in both, since they would otherwise always lead.
+    """
+    if order == "model":
+        return names
+    if order == "name":
+        listed = set(names)
+        return [name for name in labels.in_order if name in listed]
+
+    def rank(name: str) -> float:
+        if name in status.evidence:
+            return 2 * _LAST
+        if order == "change":
+            return round(_change(name, status, prior), _PLACES)
+        if name in status.densities:
+            return _LAST
+        return round(max(status.posteriors.get(name, {}).values(), default=_LAST), _PLACES)
+
+    return sorted(names, key=rank, reverse=True)
+
+
+def _change(name: str, status: Status, prior: Answer | None) -> float:
+    """Return the total variation distance of a variable's posterior from its prior."""
+    if name in status.densities:
+        before = prior.densities.get(name) if prior else None
+        if before is None or not before.deviation:
+            return _LAST
+        # It is that of two normals with the prior's deviation, whose means are as far apart.
+        shift = abs(status.densities[name].mean - before.mean) / before.deviation
+        return math.erf(shift / math.sqrt(8))
+    if name not in status.posteriors or name not in status.priors:
+        return _LAST
+    changes = map(sub, status.posteriors[name].values(), status.priors[name].values())
+    return sum(map(abs, changes)) / 2
+
+
+def ordered_states(variable: Variable, order: str, status: Status) -> Sequence[str]:
+    """Return the states with the likeliest first, or the one that has gained most.
+
+    States that stand for numbers keep their order.
+    """
+    ranks = status.posteriors.get(variable.name, {})
+    if variable.state_numbers or tuple(ranks) != variable.states:
+        return variable.states
+    if order == "change":
+        prior = status.priors.get(variable.name, ranks)
+        ranks = {state: round(now - prior.get(state, now), _PLACES) for state, now in ranks.items()}
+    return sorted(ranks, key=ranks.__getitem__, reverse=True)
