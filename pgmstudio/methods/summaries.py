@@ -114,8 +114,17 @@ def _describe_network(model: Network) -> Result:
             {"from": a, "to": b, "from_mark": ends.from_mark, "to_mark": ends.to_mark}
             for (a, b), ends in model.causality.marks.items()
         ],
+        "groups": {name: asdict(group) for name, group in model.diagram.groups.items()},
     }
-    return Result([*result.blocks, *_causal_blocks(model)], summary)
+    return Result([*result.blocks, *_group_blocks(model), *_causal_blocks(model)], summary)
+
+
+def _group_blocks(model: Network) -> list[Block]:
+    groups = model.diagram.groups
+    rows = [
+        (name, groups[name].parent, ", ".join(groups[name].members)) for name in groups.inside()
+    ]
+    return [TableBlock("Groups", ("Group", "Inside", "Variables"), rows)] if rows else []
 
 
 def _causal_blocks(model: Network) -> list[Block]:

@@ -1,15 +1,18 @@
 """Keeping the nodes of a network from overlapping, when it is opened and when it is edited."""
 
 import math
+from collections.abc import Container
 from dataclasses import replace
 
 import numpy as np
 
 from pgmstudio.engine.core.arrays import Flags, Floats
 from pgmstudio.engine.core.monitor import UNWATCHED, Monitor
+from pgmstudio.engine.layout.drawing import Drawing
+from pgmstudio.engine.layout.groups import arranged, box_name, grouped, members_of, shifted_boxes
 from pgmstudio.engine.layout.node_size import text_width
 from pgmstudio.engine.layout.placement import with_positions
-from pgmstudio.engine.layout.projection import box_size, is_only_graph
+from pgmstudio.engine.layout.projection import box_size, is_only_graph, node_boxes
 from pgmstudio.engine.layout.quality import extent
 from pgmstudio.engine.layout.separation import close_pairs, free_place, middle, separated
 from pgmstudio.engine.model import edits
@@ -36,6 +39,8 @@ def without_overlaps(model: Network, monitor: Monitor = UNWATCHED) -> Network:
     model = _without_stacks(model)
     names, centres, sizes = _boxes(model)
     crowded = _overlapping(centres, sizes, 0)
+    if model.diagram.groups and crowded.any():
+        return with_positions(_parted_in_groups(model, None, monitor), monitor)
     return with_positions(_parted(model, names, centres, sizes, crowded, monitor), monitor)
 
 
@@ -46,7 +51,9 @@ def adapted(model: Network, monitor: Monitor = UNWATCHED) -> Network:
     """
     model = _without_stacks(model)
     names, centres, sizes = _boxes(model)
-    if _overlapping(centres, sizes, _LEAST_ROOM).any():
+    if model.diagram.groups:
+        model = _parted_in_groups(model, None, monitor)
+    elif _overlapping(centres, sizes, _LEAST_ROOM).any():
         model = _stretched(model, names, centres, sizes, monitor)
     return _with_clear_notes(with_positions(model, monitor))
 
@@ -54,10 +61,12 @@ def adapted(model: Network, monitor: Monitor = UNWATCHED) -> Network:
 def with_room(before: Network, model: Network) -> Network:
     """Return an edited network, in which no node that is new or has grown overlaps another.
 
-    New nodes step aside together. The neighbours of a node that has grown make way for it.
+    New nodes step aside together. The neighbours of a node that has grown make way for it, and
+    so do those of a group that is made, unfolded or added to.
     """
     changed = _new_or_grown(before, model)
-    if not changed:
+    regrouped = _regrouped(before, model)
+    if not changed and not regrouped:
         return model
     names, centres, sizes = _boxes(model)
     # A node that stands where one has gone was only renamed.
@@ -67,6 +76,8 @@ def with_room(before: Network, model: Network) -> Network:
         for name in changed - before.nodes.keys()
         if model.diagram.look(name).position not in vacated
     }
+    groups = model.diagram.groups
+    added.update(map(box_name, groups.keys() - before.diagram.groups.keys()) if added else ())
     is_new = np.array([name in added for name in names], np.bool_)
     if added and 1 in is_new[close_pairs(centres, sizes)].sum(axis=1):
         wanted = middle(centres[is_new], sizes[is_new])
@@ -75,6 +86,9 @@ def with_room(before: Network, model: Network) -> Network:
         moved = centres + np.outer(is_new, shift.round())
         model = _moved(model, names, centres, moved)
         centres = moved
+    if groups:
+        around = {box_name(outer) for name in changed for outer in groups.around(name)}
+        return with_positions(_parted_in_groups(model, changed | regrouped | around))
     is_changed = np.array([name in changed for name in names], np.bool_)
     crowded = is_changed & np.where(
         is_new, _overlapping(centres, sizes, 0), _overlapping(centres, sizes, _LEAST_ROOM)
@@ -101,22 +115,80 @@ def _parted(
     return _moved(model, names, centres, separated(centres, sizes, crowded, monitor, anchor=anchor))
 
 
+def _parted_in_groups(
+    model: Network, changed: Container[str] | None, monitor: Monitor = UNWATCHED
+) -> Network:
+    """Make room round the changed boxes, or else round all, within each group and between them."""
+    heaps: list[str] = []
+    notes = list(model.diagram.notes)
+    outermost = {*model.diagram.groups.own_variables("", model.nodes)}
+    outermost.update(map(box_name, model.diagram.groups.children[""]))
+
+    def part(names: list[str], centres: Floats, sizes: Floats) -> Floats:
+        is_changed = np.array([changed is None or name in changed for name in names], np.bool_)
+        crowded = is_changed & _overlapping(centres, sizes, _LEAST_ROOM)
+        if not crowded.any():
+            return centres
+        if changed is not None and not _is_heap(centres, sizes):
+            largest = int((crowded * sizes.prod(axis=1)).argmax())
+            moved = separated(centres, sizes, crowded, monitor, anchor=largest)
+        elif (enlarged := _enlarged(centres, sizes, monitor)) is not None:
+            moved = enlarged
+        else:
+            heaps.extend(names)
+            return centres
+        if names[0] in outermost:
+            notes[:] = [_following(note, centres, moved) for note in notes]
+        return moved
+
+    parted = arranged(model, part)
+    if parted is not model and notes:
+        parted = _with_clear_notes(edits.set_notes(parted, notes))
+    return _unplaced(parted, members_of(model, heaps)) if heaps else parted
+
+
+def _regrouped(before: Network, model: Network) -> set[str]:
+    """Return the boxes that an edit has put in another group, folded or unfolded."""
+    old = before.diagram.groups
+    new = model.diagram.groups
+    if new is old or not new:
+        return set()
+    kept = model.nodes.keys() & before.nodes.keys()
+    nodes = {
+        name
+        for name in kept
+        if old.owners.get(name) != new.owners.get(name)
+        or old.folded_away.get(name) != new.folded_away.get(name)
+    }
+    moved = [name for name in new if name in old and new[name].parent != old[name].parent]
+    groups = {outer for name in nodes for outer in new.around(name)}
+    groups.update(outer for name in moved for outer in new.path(name))
+    return nodes.union(map(box_name, groups))
+
+
 def _stretched(
     model: Network, names: list[str], centres: Floats, sizes: Floats, monitor: Monitor
 ) -> Network:
     """Make room round all nodes and keep their order. A hopeless heap loses its places."""
+    moved = _enlarged(centres, sizes, monitor)
+    if moved is None:
+        return _unplaced(model, names)
+    notes = [_following(note, centres, moved) for note in model.diagram.notes]
+    return _moved(edits.set_notes(model, notes), names, centres, moved)
+
+
+def _enlarged(centres: Floats, sizes: Floats, monitor: Monitor) -> Floats | None:
+    """Return centres in the same order with room round all, or ``None`` for a hopeless heap."""
     origin = middle(centres, sizes).round()
     for scale in _ENLARGEMENTS[_ENLARGEMENTS * np.abs(centres).max() < MAX_COORDINATE / 4]:
         monitor.check()
         enlarged = np.round(origin + scale * (centres - origin))
-        if _is_heap(enlarged, sizes) or len(np.unique(enlarged, axis=0)) < len(names):
+        if _is_heap(enlarged, sizes) or len(np.unique(enlarged, axis=0)) < len(centres):
             continue
-        if _overlapping(enlarged, sizes, 0).sum() <= max(_FEW, _CROWDED_SHARE * len(names)):
-            everywhere = np.ones(len(names), np.bool_)
-            moved = separated(enlarged, sizes, everywhere, monitor, keep_order=True)
-            notes = [_following(note, centres, moved) for note in model.diagram.notes]
-            return _moved(edits.set_notes(model, notes), names, centres, moved)
-    return _unplaced(model, names)
+        if _overlapping(enlarged, sizes, 0).sum() <= max(_FEW, _CROWDED_SHARE * len(centres)):
+            everywhere = np.ones(len(centres), np.bool_)
+            return separated(enlarged, sizes, everywhere, monitor, keep_order=True)
+    return None
 
 
 def _new_or_grown(before: Network, model: Network) -> set[str]:
@@ -143,8 +215,12 @@ def _new_or_grown(before: Network, model: Network) -> set[str]:
 
 
 def _boxes(model: Network) -> tuple[list[str], Floats, Floats]:
-    """Return the names, centres and sizes of the nodes that have a place on the canvas."""
+    """Return the names, centres and sizes of the nodes and folded groups that have a place."""
     diagram = model.diagram
+    if diagram.groups:
+        placed = tuple(box for box in node_boxes(model) if box.centre)
+        drawing = grouped(model, Drawing(placed))
+        return drawing.names, drawing.centres, drawing.sizes
     names = [
         name for name in model.nodes if diagram.look(name).position and name not in diagram.hidden
     ]
@@ -157,6 +233,8 @@ def _moved(model: Network, names: list[str], centres: Floats, moved: Floats) -> 
     changed = np.flatnonzero((moved != centres).any(axis=1))
     if not len(changed):
         return model
+    if model.diagram.groups:
+        return shifted_boxes(model, {names[i]: moved[i] - centres[i] for i in changed})
     places = moved.clip(-MAX_COORDINATE, MAX_COORDINATE).tolist()
     return edits.move(model, {names[i]: tuple(places[i]) for i in changed})
 
@@ -178,10 +256,12 @@ def _unplaced(model: Network, names: list[str]) -> Network:
 def _without_stacks(model: Network) -> Network:
     """Forget the positions that several nodes share, as some tools write 0, 0 for "unknown"."""
     diagram = model.diagram
-    stacks: dict[Point, list[str]] = {}
+    # What a folded group holds may lie anywhere under the rest.
+    stacks: dict[tuple[Point, str], list[str]] = {}
     for name, look in diagram.looks.items():
         if look.position and name not in diagram.hidden:
-            stacks.setdefault(look.position, []).append(name)
+            owner = diagram.groups.owners[name] if name in diagram.groups.folded_away else ""
+            stacks.setdefault((look.position, owner), []).append(name)
     stacked = [name for stack in stacks.values() for name in stack[len(stack) <= 2 :]]
     return _unplaced(model, stacked) if stacked else model
 

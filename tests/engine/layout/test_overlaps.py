@@ -4,6 +4,7 @@ import pytest
 import pgmstudio as pgm
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.formats import is_model_file, open_model
+from pgmstudio.engine.layout.groups import grouped
 from pgmstudio.engine.layout.overlaps import adapted, with_room, without_overlaps
 from pgmstudio.engine.layout.placement import with_positions
 from pgmstudio.engine.layout.projection import project
@@ -16,7 +17,7 @@ from tests.support.networks import random_network
 
 def overlapping(model, gap=0):
     """The pairs of nodes with less than a gap between them, found by comparing all pairs."""
-    drawing = project(model)
+    drawing = grouped(model, project(model))
     reach = (drawing.sizes[:, None] + drawing.sizes) / 2 + gap
     meets = (np.abs(drawing.centres[:, None] - drawing.centres) < reach).all(axis=2)
     return {(drawing.names[i], drawing.names[j]) for i, j in np.argwhere(np.triu(meets, 1))}
