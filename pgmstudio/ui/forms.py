@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QWid
 from pgmstudio.engine.core.numbers import format_number, parse_number
 from pgmstudio.engine.core.options import OptionField, Options, option_fields
 from pgmstudio.ui.theme import icon
+from pgmstudio.ui.typed_names import respelled
 from pgmstudio.ui.widgets import (
     STRETCH,
     column,
@@ -55,7 +56,7 @@ class OptionsForm(QWidget, Generic[_Options]):
         for field in self._fields:
             widget = self._make_input(field)
             self.inputs[field.name] = widget
-            widget.setToolTip(tooltip(field.description))
+            widget.setToolTip(tooltip(field.form_description))
             rows = self.main if field.main or not folds else folded
             rows.addRow(field.title, widget)
         self._folded = holder(folded)
@@ -84,7 +85,9 @@ class OptionsForm(QWidget, Generic[_Options]):
         for field in self._fields:
             widget = self.inputs[field.name]
             value = getattr(values, field.name)
-            if isinstance(widget, QComboBox):
+            if isinstance(widget, QComboBox) and field.choices:
+                widget.setCurrentIndex(widget.findData(value))
+            elif isinstance(widget, QComboBox):
                 widget.setCurrentText(value)
             elif isinstance(widget, QCheckBox):
                 widget.setChecked(value)
@@ -99,23 +102,34 @@ class OptionsForm(QWidget, Generic[_Options]):
         """List names in the fields that take one from this source; see ``OptionField.names``.
 
         A field keeps its text if that is among the names, and otherwise starts with ``initial``.
+        A required one for which there is only one name starts with that.
         """
         for field in self._fields:
             choice = self.inputs[field.name]
             if field.names != source or not isinstance(choice, QComboBox):
                 continue
-            selected = choice.currentText() if choice.currentText() in names else initial
+            selected = respelled(choice.currentText(), names)
+            if selected not in names:
+                selected = names[0] if field.is_required and len(names) == 1 else initial
             choice.clear()
             choice.addItems(names)
             choice.setCurrentIndex(names.index(selected) if selected in names else -1)
             # Of several fields for the same names, only the first starts filled.
             initial = ""
 
+    def suggest(self, option: str, name: str) -> None:
+        """Put a name into the field of an option, if that is required and still empty."""
+        for field in self._fields:
+            choice = self.inputs[field.name]
+            is_wanted = field.name == option and field.is_required
+            if is_wanted and isinstance(choice, QComboBox) and not choice.currentText():
+                choice.setCurrentIndex(choice.findText(name))
+
     def _is_relevant(self, field: OptionField) -> bool:
         method = self.inputs.get("method")
         if not field.when or not isinstance(method, QComboBox):
             return True
-        return method.currentText() in field.when.split()
+        return method.currentData() in field.when.split()
 
     def _show_relevant(self) -> None:
         for field in self._fields:
@@ -127,7 +141,9 @@ class OptionsForm(QWidget, Generic[_Options]):
     def _make_input(self, field: OptionField) -> QWidget:
         if field.choices:
             choice = QComboBox()
-            choice.addItems(field.choices)
+            for value, title in field.choice_titles.items():
+                choice.addItem(title, value)
+            choice.setMaxVisibleItems(len(field.choices))
             choice.currentIndexChanged.connect(self.edited)
             return choice
         if field.names:
@@ -143,7 +159,7 @@ class OptionsForm(QWidget, Generic[_Options]):
     def _value(self, field: OptionField) -> Any:
         widget = self.inputs[field.name]
         if isinstance(widget, QComboBox):
-            return widget.currentText()
+            return widget.currentData() if field.choices else widget.currentText()
         if isinstance(widget, QCheckBox):
             return widget.isChecked()
         assert isinstance(widget, QLineEdit)

@@ -15,7 +15,8 @@ from pgmstudio.controller.preferences import restored_options
 from pgmstudio.controller.tables import OpenTable
 from pgmstudio.controller.workspace import Item, Workspace
 from pgmstudio.engine.core.errors import StudioError
-from pgmstudio.engine.core.options import Groups, Options, option_fields
+from pgmstudio.engine.core.options import Groups, OptionField, Options, option_fields
+from pgmstudio.engine.data.table import Table
 from pgmstudio.engine.learning.dataset.column_matching import match_columns
 from pgmstudio.engine.learning.structure.options import NO_KEY
 from pgmstudio.engine.model.base import Model
@@ -27,6 +28,7 @@ from pgmstudio.ui.data.matching_dialog import MatchingDialog, matching_summary
 from pgmstudio.ui.data.table_choice import TableChoice
 from pgmstudio.ui.forms import OptionsForm
 from pgmstudio.ui.prompts import Dialog
+from pgmstudio.ui.typed_names import known_name, known_names, respelled
 from pgmstudio.ui.widgets import STRETCH, button, label, row
 
 #: The options whose last values are kept in the preferences.
@@ -45,6 +47,23 @@ def _targets(model: Model) -> tuple[list[str], str]:
 
 def _usable_columns(item: OpenTable) -> list[str]:
     return [column.name for column in item.table.columns if not column.reason]
+
+
+def _only(names: Sequence[str]) -> str:
+    return names[0] if len(names) == 1 else ""
+
+
+def _label_column(table: Table) -> str:
+    """Return the column to predict, if the table has only one of labels."""
+    labelled = [column for column in table.columns if column.is_discrete and not column.reason]
+    return _only([column.name for column in labelled])
+
+
+def _lacking_variable(model: Model, table: Table) -> str:
+    """Return the model's only variable of which the table has no values, if there is one."""
+    columns = match_columns(table, model.variables)
+    known = {name for name, column in columns.items() if column.missing < table.rows}
+    return _only([variable.name for variable in model.variables if variable.name not in known])
 
 
 class _ItemChoice(QComboBox):
@@ -179,6 +198,9 @@ class MethodDialog(Dialog):
             columns = [column.name for column in item.table.columns]
             self.form.offer("columns", columns)
             self.form.offer("keys", [NO_KEY, *columns])
+        # A table that is matched to another model is reported below.
+        with suppress(StudioError):
+            self.form.suggest("target", self._only_target())
         if document and item:
             self.attempt(
                 lambda: self.matching.setText(matching_summary(document.model, item.table))
@@ -194,14 +216,38 @@ class MethodDialog(Dialog):
             if unobserved:
                 initial = unobserved[0]
             self.form.offer("cases", list(document.model.cases))
-        self.form.offer("model", names, initial)
+        if "parent" in self.form.inputs and isinstance(document, Document):
+            self.form.offer("model", names)
+            arcs = document.selection.arcs or list(document.model.arcs)
+            if len(arcs) == 1:
+                self.form.suggest("parent", arcs[0][0])
+                self.form.suggest("child", arcs[0][1])
+        else:
+            self.form.offer("model", names, initial)
         if isinstance(document, Document):
             for role in ("treatment", "outcome"):
                 self.form.offer(role, names, next(iter(document.model.causality.named(role)), ""))
 
-    def _offer_states(self, name: str) -> None:
+    def _only_target(self) -> str:
+        """Return the target if only one name fits, and otherwise ``""``."""
         document = self._document
-        if isinstance(document, Document) and name in document.model.nodes:
+        item = self._main_table
+        if document and item:
+            return _lacking_variable(document.model, item.table)
+        if item:
+            return _label_column(item.table)
+        if isinstance(document, Document):
+            model = document.model
+            unobserved = [name for name in model.nodes if name not in model.evidence]
+            return _only(model.watched) or _only(unobserved)
+        return ""
+
+    def _offer_states(self, text: str) -> None:
+        document = self._document
+        if not isinstance(document, Document):
+            return
+        name = respelled(text, document.model.nodes)
+        if name in document.model.nodes:
             states = document.model.variable(name).states
             self.form.offer("states", states, states[0] if states else "")
 
@@ -232,11 +278,44 @@ class MethodDialog(Dialog):
 
     def _chosen_options(self) -> Options:
         options = self.form.values(**self._knowledge)
+        values = options.values
         for field in option_fields(type(options)):
-            is_required = field.names and field.main and not field.optional
-            if is_required and not getattr(options, field.name):
+            if not field.names:
+                continue
+            if values[field.name].strip():
+                values[field.name] = self._checked_name(field, values)
+            elif field.is_required:
                 raise StudioError(f"Choose the {field.title.lower()}.")
-        return options
+            else:
+                values[field.name] = ""
+        return type(options)(**values)
+
+    def _checked_name(self, field: OptionField, values: dict[str, Any]) -> str:
+        """Return an option's name as the model or the table spells it, or refuse it."""
+        text: str = values[field.name]
+        check = known_name if field.is_required else known_names
+        if field.names in ("table", "columns", "keys"):
+            item = self._main_table
+            if item is None:
+                # A table that is not open is read only when the method runs.
+                return text
+            columns = [column.name for column in item.table.columns]
+            if field.names == "keys" and respelled(text, [*columns, NO_KEY]) == NO_KEY:
+                return NO_KEY
+            return check(f"{field.title}: there is no column", text, columns)
+        model = self._document.model if self._document else None
+        if model is None:
+            return text
+        if not is_network(model):
+            return respelled(text, [variable.name for variable in model.variables])
+        if field.names == "cases":
+            return known_name("There is no saved case", text, model.cases)
+        if field.names != "states":
+            return check(f"{field.title}: there is no variable", text, model.nodes)
+        variable = model.variable(values["target"])
+        if variable.continuous:
+            return ""
+        return variable.states[variable.index(respelled(text, variable.states))]
 
     def _chosen_others(self) -> dict[str, Any]:
         return {name: choice.chosen() for name, choice in self.others.items()}

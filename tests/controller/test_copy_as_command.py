@@ -5,7 +5,7 @@ from PySide6.QtGui import QGuiApplication
 import pgmstudio as pgm
 from pgmstudio.__main__ import main
 from pgmstudio.engine.data.options import ImportOptions
-from tests.support.qt import press_button
+from tests.support.qt import fill_in, press_button
 
 
 def run_copied(capsys, *more):
@@ -27,7 +27,7 @@ def test_a_copied_command_learns_the_same_model(studio, write, monkeypatch, caps
 
     def reply(dialog):
         dialog.form.inputs["seed"].setText("7")
-        dialog.form.inputs["score"].setCurrentText("bdeu")
+        fill_in(dialog.form, score="bdeu")
         press_button(dialog, "Copy as command")
         dialog.accept()
 

@@ -2,6 +2,7 @@ import pytest
 
 import pgmstudio as pgm
 from tests.support.networks import sample_model
+from tests.support.qt import fill_in
 
 ROWS = "size;kind;code\n" + "".join(f"{n},5;{'ab'[n % 2]};{n % 3}\n" for n in range(20))
 
@@ -26,7 +27,7 @@ def reload(studio):
 def test_a_table_saved_by_renaming_is_reloaded_with_what_the_user_set(studio, table_file, write):
     page = studio.window.page
     item = page.item
-    page.form.inputs["decimal"].setCurrentText("comma")
+    fill_in(page.form, decimal="comma")
     studio.settle()
     item.change(item.table.with_cuts("size", [3, 9]).matched("kind", "Kind", {"a": "first"}))
     assert "Another program" not in message_after_check(studio)
@@ -67,7 +68,7 @@ def test_a_reload_that_fails_keeps_the_rows_and_offers_the_options(studio, write
     assert studio.message.startswith("Not reloaded.")
     assert page.item.table.rows == 2
     assert page.form.isVisible()
-    page.form.inputs["decimal"].setCurrentText("comma")
+    fill_in(page.form, decimal="comma")
     studio.settle()
     assert page.item.table.column("a").numbers.tolist() == [1.25, 2.5, 3.125]
     assert "t.csv" not in message_after_check(studio)

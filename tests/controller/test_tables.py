@@ -7,6 +7,7 @@ from pgmstudio.controller import tables
 from pgmstudio.controller.copy_as_command import repeat_method
 from pgmstudio.controller.preferences import Preferences
 from pgmstudio.methods.catalogue import METHODS
+from tests.support.qt import fill_in
 
 ROWS = "a;b\n1,250;x\n2,500;y\n3,125;y\n"
 
@@ -51,7 +52,7 @@ def test_a_table_that_a_job_cannot_read_opens_with_its_options(studio, write):
     studio.settle()
     assert "try again" in studio.message
     assert studio.window.page.form.isVisible()
-    studio.window.page.form.inputs["decimal"].setCurrentText("comma")
+    fill_in(studio.window.page.form, decimal="comma")
     studio.settle()
     studio.window.workspace.jobs.submit("Reading", read, delivered.append)
     studio.settle()
@@ -62,7 +63,7 @@ def test_a_linked_table_that_is_ambiguous_opens_with_its_options(studio, write):
     paths = [write("t.csv", ROWS), write("u.csv", "b,c\nx,p\ny,q\n")]
     studio.window.workspace.open_linked(paths)
     studio.settle()
-    studio.window.page.form.inputs["decimal"].setCurrentText("comma")
+    fill_in(studio.window.page.form, decimal="comma")
     studio.settle()
     studio.window.workspace.open_linked(paths)
     studio.settle()

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self, get_args, get_origin
 import msgspec
 from msgspec import Meta
 
+from pgmstudio.engine.core.choice_titles import choice_title
 from pgmstudio.engine.core.errors import StudioError, unknown_name
 
 #: Lists of names, such as arcs or tiers.
@@ -16,6 +17,13 @@ Groups = tuple[tuple[str, ...], ...]
 _TYPE_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 #: A number such as .5, which msgspec does not read.
 _BARE_FRACTION = re.compile(r"[+-]?\.\d+")
+#: Values that descriptions also use as ordinary words. They name a choice where a clause opens.
+_PLAIN_WORDS = frozenset(
+    {"and", "both", "cells", "characters", "columns", "either", "everyone", "exact", "gaps"}
+    | {"letters", "model", "network", "no", "numbers", "or", "order", "rows", "words", "counts"}
+    | {"chain", "bins", "yes"}
+)
+_OPENINGS = ("", ". ", "; ")
 
 
 def option(
@@ -82,6 +90,29 @@ class OptionField:
     def flag(self) -> str:
         """Its flag on the command line, such as ``--max-parents``."""
         return "--" + self.name.replace("_", "-")
+
+    @property
+    def choice_titles(self) -> dict[str, str]:
+        """What a form calls each of the choices."""
+        return {value: choice_title(self.name, value) for value in self.choices}
+
+    @property
+    def is_required(self) -> bool:
+        """Whether a form insists that a name is chosen."""
+        return bool(self.names) and self.main and not self.optional
+
+    @property
+    def form_description(self) -> str:
+        """The description, with the titles of the choices in place of their values."""
+        titles = self.choice_titles
+
+        def titled(word: re.Match[str]) -> str:
+            is_choice = word[0] in titles and (
+                word[0] not in _PLAIN_WORDS or self.description[: word.start()][-2:] in _OPENINGS
+            )
+            return f"“{titles[word[0]]}”" if is_choice else word[0]
+
+        return re.sub(r"[\w-]+", titled, self.description)
 
     def checked(self, value: Any) -> Any:
         """Return a user's value in the option's type, or raise a :class:`StudioError`."""

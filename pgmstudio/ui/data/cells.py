@@ -99,7 +99,7 @@ class ColumnCells(QAbstractTableModel):
         if role == Role.DisplayRole:
             if title == "Missing":
                 return f"{column.missing:,}"
-            return column.name if title == "Column" else column.kind
+            return column.name if title == "Column" else column.kind.capitalize()
         if role == Role.ToolTipRole:
             return tooltip(f"{column.name} {column.reason}".strip())
         if role == Role.ForegroundRole and column.reason:

@@ -54,7 +54,7 @@ class ColumnsPanel(QWidget):
         self.list.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.list.setShowGrid(False)
         self.role = SteadyChoice()
-        self.role.addItems(KINDS)
+        self.role.addItems([kind.capitalize() for kind in KINDS])
         self.role.activated.connect(self._role_chosen)
         self.cuts = QLineEdit(placeholderText="left to the method")
         self.cuts.editingFinished.connect(self._cuts_typed)
@@ -95,7 +95,7 @@ class ColumnsPanel(QWidget):
     def _show_column(self, index: QModelIndex) -> None:
         self._position = index.row()
         selected = self.column
-        self.role.setCurrentText(selected.kind)
+        self.role.setCurrentIndex(KINDS.index(selected.kind))
         self._form.setRowVisible(self.cuts, selected.kind == "numeric")
         self._form.setRowVisible(self.order, selected.kind == "ordinal")
         self.cuts.setText(", ".join(map(format_number, selected.cuts)))
@@ -104,7 +104,9 @@ class ColumnsPanel(QWidget):
         self.picked.emit(self._position)
 
     def _role_chosen(self) -> None:
-        self._edit_column(lambda table, name: table.with_role(name, self.role.currentText()))
+        self._edit_column(
+            lambda table, name: table.with_role(name, KINDS[self.role.currentIndex()])
+        )
 
     def _cuts_typed(self) -> None:
         def with_typed_cuts(table: Table, name: str) -> Table:
@@ -121,7 +123,7 @@ class ColumnsPanel(QWidget):
         try:
             self._item.change(edit(self._item.table, self.column.name))
         except StudioError as error:
-            self.role.setCurrentText(self.column.kind)
+            self.role.setCurrentIndex(KINDS.index(self.column.kind))
             self._show_hint(str(error), "error")
 
     def _show_hint(self, text: str, role: str = "muted") -> None:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtWidgets import QFormLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QFormLayout, QWidget
 
 from pgmstudio.controller.tables import OpenTable
 from pgmstudio.controller.workspace import Workspace
@@ -12,6 +12,7 @@ from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.network import BayesianNetwork, Network
 from pgmstudio.ui.prompts import Dialog
 from pgmstudio.ui.query_dialogs import CheckList
+from pgmstudio.ui.typed_names import known_name
 from pgmstudio.ui.widgets import label, searchable_choice
 
 _HINT = (
@@ -45,10 +46,14 @@ class GraphFromColumnsDialog(Dialog):
         form.addRow("Outcome", self.outcome)
         self.set_body(form, label(_HINT, wrap=True), self.causes)
 
+    def _chosen_column(self, choice: QComboBox) -> str:
+        text = choice.currentText()
+        return known_name("There is no column", text, self._columns) if text else ""
+
     def commit(self) -> None:
-        treatment = self.treatment.currentText()
-        outcome = self.outcome.currentText()
-        if len({treatment, outcome}.intersection(self._columns)) < 2:
+        treatment = self._chosen_column(self.treatment)
+        outcome = self._chosen_column(self.outcome)
+        if not treatment or not outcome or treatment == outcome:
             raise StudioError("Choose one column as the treatment, and another as the outcome.")
         causes = [name for name in self.causes.ticked() if name not in (treatment, outcome)]
         self._workspace.open_network(self._name, partial(_first_graph, treatment, outcome, causes))

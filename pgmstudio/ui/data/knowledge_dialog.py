@@ -6,10 +6,11 @@ from functools import partial
 from PySide6.QtWidgets import QComboBox, QListWidget, QSizePolicy, QSpinBox, QWidget
 
 from pgmstudio.controller.document import Document
-from pgmstudio.engine.core.errors import StudioError, unknown_name
+from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.formatting import counted
 from pgmstudio.engine.core.options import Groups
 from pgmstudio.ui.prompts import Dialog
+from pgmstudio.ui.typed_names import known_name
 from pgmstudio.ui.widgets import STRETCH, button, label, row, searchable_choice
 
 _NOUNS = {
@@ -92,10 +93,7 @@ class KnowledgeDialog(Dialog):
         return choice
 
     def _chosen_name(self, choice: QComboBox) -> str:
-        name = choice.currentText()
-        if name not in self._names:
-            raise unknown_name("There is no column", name, self._names)
-        return name
+        return known_name("There is no column", choice.currentText(), self._names)
 
     def _start_chosen(self, position: int) -> None:
         self._start = self._graphs[position]

@@ -30,6 +30,7 @@ from pgmstudio.engine.model.evidence import (
 )
 from pgmstudio.engine.model.variable import Variable
 from pgmstudio.ui.prompts import Dialog
+from pgmstudio.ui.typed_names import respelled
 from pgmstudio.ui.widgets import label, searchable_choice
 
 #: The title and the explanation of each kind of finding.
@@ -81,14 +82,17 @@ class FindingDialog(Dialog):
         if name:
             self.state.setFocus()
 
+    def _chosen_name(self) -> str:
+        return respelled(self.variable.currentText(), self._document.model.nodes)
+
     def _chosen_variable(self) -> Variable:
-        return self._document.model.variable(self.variable.currentText())
+        return self._document.model.variable(self._chosen_name())
 
     def _chosen_kind(self) -> type:
         return list(_KINDS)[self.kind.currentIndex()]
 
     def _variable_changed(self) -> None:
-        name = self.variable.currentText()
+        name = self._chosen_name()
         if name in self._document.model.nodes:
             present = self._document.model.evidence.get(name, "")
             self.kind.setCurrentIndex(list(_KINDS).index(type(present)))
@@ -96,7 +100,7 @@ class FindingDialog(Dialog):
 
     def _fill(self) -> None:
         """Show the fields for the chosen kind, starting from the variable's present finding."""
-        if self.variable.currentText() not in self._document.model.nodes:
+        if self._chosen_name() not in self._document.model.nodes:
             return
         variable = self._chosen_variable()
         kind = self._chosen_kind()
@@ -167,10 +171,11 @@ class FindingDialog(Dialog):
         looks_like_range = ".." in text or text.startswith(tuple("<>≤≥"))
         if kind is Between or (kind is str and variable.continuous and looks_like_range):
             return checked_finding(variable, parse_range(variable, text))
+        state = respelled(self.state.currentText(), variable.states)
         if kind is str:
-            return self.state.currentText()
+            return state
         if kind is Do:
-            return Do(self.state.currentText())
+            return Do(state)
         if variable.continuous:
             raise StudioError(
                 f"{variable.name} is continuous: observe it, give a range or intervene on it."

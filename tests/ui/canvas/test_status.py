@@ -2,12 +2,12 @@ import pytest
 
 import pgmstudio as pgm
 from tests.support.networks import grid
-from tests.support.qt import BURGLARY, press_button
+from tests.support.qt import BURGLARY, fill_in, press_button
 
 
 def choose_inference(studio, method, **values):
     def reply(dialog):
-        dialog.form.inputs["method"].setCurrentText(method)
+        fill_in(dialog.form, method=method)
         for name, value in values.items():
             dialog.form.inputs[name].setText(str(value))
         press_button(dialog, "Apply")

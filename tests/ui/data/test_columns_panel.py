@@ -17,11 +17,11 @@ def test_roles_and_dragged_cuts_reach_the_model_and_are_remembered(studio, write
     panel = studio.window.page.columns
     assert 'read "no" as "No"' in studio.message
     panel.pick(2)
-    choose(panel.role, "weight")
+    choose(panel.role, "Weight")
     assert "A weight must be a number" in panel.hint.text()
-    assert panel.role.currentText() == "categorical"
+    assert panel.role.currentText() == "Categorical"
     panel.pick(3)
-    choose(panel.role, "weight")
+    choose(panel.role, "Weight")
     panel.pick(1)
     studio.settle()
     view = panel.histogram.view

@@ -19,7 +19,7 @@ def test_the_chosen_order_reaches_the_model(studio, write):
     panel = studio.window.page.columns
     panel.pick(0)
     assert not panel.order.isVisible()
-    choose(panel.role, "ordinal")
+    choose(panel.role, "Ordinal")
     studio.expect(move_first_down)
     studio.press(panel.order)
     run_method(studio, "learn", "Learn")

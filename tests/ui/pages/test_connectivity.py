@@ -5,7 +5,7 @@ from PySide6.QtTest import QTest
 
 import pgmstudio as pgm
 from tests.support.connectivity_views import dense_network
-from tests.support.qt import choose, run_method
+from tests.support.qt import fill_in, run_method
 from tests.support.temporal import planted_influences
 
 
@@ -65,7 +65,7 @@ def test_sliders_groups_and_places_are_undone_saved_and_exported(studio, tmp_pat
 
 def test_the_settings_infer_again_and_glasso_conditions(studio):
     page = infer_network(studio, window="5")
-    choose(page.form.inputs["method"], "glasso")
+    fill_in(page.form, method="glasso")
     page.infer.click()
     studio.settle()
     assert (page.model.method, page.model.axis) == ("glasso", "penalty")

@@ -1,6 +1,7 @@
 """The tab of an open table."""
 
 from tests.support.networks import sample_model
+from tests.support.qt import fill_in
 
 
 def test_the_preview_follows_the_options_and_resolves_an_ambiguous_file(studio, write):
@@ -8,7 +9,7 @@ def test_the_preview_follows_the_options_and_resolves_an_ambiguous_file(studio, 
     page = studio.window.page
     assert "decimal comma or a thousands separator" in studio.message
     assert not page.learn.isEnabled()
-    page.form.inputs["decimal"].setCurrentText("comma")
+    fill_in(page.form, decimal="comma")
     studio.settle()
     assert page.opened.table.column("a").numbers.tolist() == [1.25, 2.5, 3.125]
     assert page.learn.isEnabled()

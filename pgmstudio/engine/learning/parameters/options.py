@@ -16,7 +16,7 @@ class FitOptions(Options, frozen=True, kw_only=True):
         Literal["bayes", "mle"],
         option(
             "Method",
-            "bayes adds a prior, so nothing unseen gets probability 0; mle is maximum likelihood.",
+            "bayes adds a prior, so nothing unseen gets probability 0; mle has only the counts.",
             main=True,
         ),
     ] = "bayes"
@@ -24,8 +24,8 @@ class FitOptions(Options, frozen=True, kw_only=True):
         Literal["bdeu", "k2", "model", "experience"],
         option(
             "Prior",
-            "bdeu spreads the sample size evenly; k2 adds 1 to every count; model updates the "
-            "present tables; experience does so with the data rows behind each line as its weight.",
+            "bdeu spreads the sample size evenly; k2 adds 1 to every count; model updates what is "
+            "there; experience does so with the data rows behind each line as its weight.",
             main=True,
         ),
     ] = "bdeu"
