@@ -163,7 +163,7 @@ def _links(drawing: Drawing) -> Iterator[str]:
         link = drawing.links[i]
         attributes = f'text-anchor="middle" fill="{colour(link.stroke.label_colour)}"'
         text = shorten(link.label, MOST_LABEL_WIDTH)
-        if link.marks:
+        if link.marks or link.temporal:
             area = f'x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height:.1f}"'
             yield f'<rect {area} fill="white" fill-opacity="0.85"/>'
         yield text_element(text, x + width / 2, y + height / 2, attributes)

@@ -41,7 +41,7 @@ LABEL_HEIGHT = 16
 MOST_LABEL_WIDTH = 190
 _LABEL_PADDING = 4
 SIGN_RADIUS = 7.5
-#: How far along its link a sign may lie, the preferred place first.
+#: How far along its link a sign or a label may lie, the preferred place first.
 _SIGN_PLACES = np.array([0.5, 0.6, 0.4, 0.7, 0.3, 0.8, 0.2, 0.87, 0.13])
 #: With more links than this, a drag has no time to look for the best places.
 _MOST_PLACED_SIGNS = 150
@@ -225,11 +225,24 @@ class Drawing:
     @cached_property
     def link_labels(self) -> dict[int, Floats]:
         """For each link that has a label, the label's left, top, width and height."""
-        return {
+        areas = {
             i: _link_label_area(link, self.curves[i])
             for i, link in enumerate(self.links)
             if link.label
         }
+        if self.router is around_boxes and is_routed(self.centres, self.ends):
+            for i, area in areas.items():
+                self._uncover(area, self.curves[[i]])
+        return areas
+
+    def _uncover(self, area: Floats, curve: Floats) -> None:
+        """Move a label that a box would hide to the least hidden place on its link."""
+        half = area[2:] / 2
+        reach = self.sizes / 2 + half
+        if (np.abs(area[:2] + half - self.centres) < reach).all(axis=1).any():
+            (places,) = points_along(curve, _SIGN_PLACES)
+            depths = (reach - np.abs(places[:, None] - self.centres)).min(axis=2).max(axis=1)
+            area[:2] = places[depths.clip(min=0).argmin()] - half
 
     @cached_property
     def signs(self) -> Ints:

@@ -7,6 +7,7 @@ between the same boxes. It returns curves of shape (links, 4, 2), as in ``curves
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from itertools import product
 
 import numpy as np
 
@@ -30,6 +31,8 @@ _ARCHES = (72, -72, 120, -120, 175, -175, -30, 20, -12)
 _ROOM = 5
 #: A self-loop, measured outwards from a corner of its box.
 _CORNER_LOOP = np.array([(-34, 0), (-24, 48), (52, -4), (1, -22)])
+#: It is smaller if no corner has room for it.
+_LOOP_SCALES = (1.0, 0.6)
 #: A self-loop on a circle leaves this many radians to either side of its direction.
 _LOOP_ANGLE = 0.5
 
@@ -92,9 +95,12 @@ def around_boxes(centres: Floats, halves: Floats, ends: Ints, aside: Flags) -> F
         bends = _ASIDE_BENDS if avoids else _ASIDE_BENDS[:1]
         curves[aside] = _first_clear_bends(centres, halves, ends[aside], bends)
     if is_loop.any():
-        corners = CORNERS if avoids else CORNERS[:1]
         looped = ends[is_loop, :1]
-        loops = [centres[looped] + side * (halves[looped] + _CORNER_LOOP) for side in corners]
+        loops = [
+            centres[looped] + corner * (halves[looped] + scale * _CORNER_LOOP)
+            for scale, corner in product(_LOOP_SCALES, CORNERS)
+        ]
+        loops = loops if avoids else loops[:1]
         curves[is_loop] = _first_clear(Obstacles(centres, halves), ends[is_loop], loops)
     return curves
 

@@ -329,7 +329,7 @@ class NodePainter:
         if variable.state_numbers and tuple(posterior) == variable.states:
             mean = variable.mean(list(posterior.values()))
             if mean is not None:
-                footers.append(f"mean ≈ {mean:,.4g}")
+                footers.append(f"mean ≈ {figure_text(mean, 4)}")
         if variable.name in self._status.mean_ranges:
             footers.append(self._mean_range_text(variable.name))
         for position, text in enumerate(footers, shown_rows):

@@ -143,6 +143,17 @@ def test_a_self_loop_takes_a_free_corner():
     assert not crossed(Drawing(boxes, (Link(0, 0, temporal=True),)))
 
 
+def test_loops_and_labels_stay_clear_of_boxes_that_stand_close():
+    boxes = tuple(Box(f"b{i}", (120, 60), (140 * (i % 3), 80 * (i // 3))) for i in range(9))
+    links = [Link(a, b, label="t−1", temporal=True) for a, b in ((4, 4), (3, 5), (0, 8))]
+    drawing = Drawing(boxes, tuple(links))
+    assert not crossed(drawing)
+    for i in (1, 2):
+        corner, size = drawing.link_labels[i].reshape(2, 2)
+        gaps = np.abs(corner + size / 2 - drawing.centres) - (drawing.sizes + size) / 2
+        assert gaps.max(axis=1).min() > -3
+
+
 @pytest.mark.parametrize("spread", [0, 1, 60, 1e9])
 def test_boxes_that_overlap_or_lie_far_apart_still_have_links(spread):
     centres = spread * np.random.default_rng(0).integers(5, size=(20, 2)).astype(float)

@@ -1,9 +1,16 @@
 import numpy as np
+from PySide6.QtGui import QImage
 
 import pgmstudio as pgm
 from pgmstudio import edits
+from pgmstudio.controller.document import Spotlight
+from pgmstudio.engine.layout.curves import points_along
 from pgmstudio.engine.layout.projection import project
+from pgmstudio.ui.canvas.export import MARGINS, export_picture
+from pgmstudio.ui.canvas.overlays import LEGEND_LINE_HEIGHT
 from pgmstudio.ui.canvas.scene import Hit
+from pgmstudio.ui.canvas.scene_factory import scene_of
+from pgmstudio.ui.canvas.status import Status
 from tests.engine.layout.test_routing import crossed
 
 
@@ -46,3 +53,23 @@ def test_information_arcs_have_a_stroke_a_legend_and_a_tooltip_of_their_own(stud
         tip = studio.canvas.tip(Hit(arc=arc))
         assert link.stroke.dash == ("dash-dotted" if arc in informing else "solid")
         assert ("is known when" in tip) == (arc in informing)
+
+
+def test_a_lit_path_follows_the_detour_in_an_exported_picture(qapp, tmp_path):
+    model = behind_a_wall(7)
+    scene = scene_of(model)
+    lit = Spotlight(causal=frozenset((*arc, False) for arc in model.arcs))
+    export_picture(scene, Status({}, {}), False, tmp_path / "lit.png", lit)
+    image = QImage(str(tmp_path / "lit.png"))
+    area = scene.bounds.marginsAdded(MARGINS)
+    scale = image.height() / (area.height() + LEGEND_LINE_HEIGHT)
+
+    def is_blue_beside(x, y):
+        left = round(scale * (x - area.left()))
+        top = round(scale * (y + 3 - area.top() + LEGEND_LINE_HEIGHT))
+        colour = image.pixelColor(left, top)
+        return colour.blue() > colour.red() + 80
+
+    detour = scene.drawing.curves[[scene.arcs.index(("A", "B"))]]
+    assert is_blue_beside(*points_along(detour, np.array([0.5]))[0, 0])
+    assert not is_blue_beside(-110, 0)
