@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 
 from pgmstudio.engine.core.formatting import natural_key
 from pgmstudio.engine.model.base import Model
+from pgmstudio.ui.typed_names import respelled
 
 
 def folded(text: str) -> str:
@@ -88,6 +89,11 @@ class Labels(dict[str, str]):
     def name_of(self, text: str) -> str:
         """Return the name that a text is, or is the label of. Other text is returned as it is."""
         return text if text in self else self._names.get(text, text)
+
+    def typed(self, text: str) -> str:
+        """Return the same as :meth:`name_of`, for text that may be in the wrong letter case."""
+        name = self.name_of(text)
+        return name if name in self else self.name_of(respelled(text, {*self, *self.values()}))
 
     def matching(self, query: str) -> list[str]:
         """Return the names whose title or name holds every word, the best match first."""

@@ -49,12 +49,13 @@ class NameChoice(QComboBox):
     @property
     def name(self) -> str:
         """The name of the chosen variable, or else the text that was typed."""
-        return self.labels.name_of(self.currentText())
+        return self.labels.typed(self.currentText())
 
     def offer(self, names: Iterable[str], initial: str = "") -> None:
         """List other names. The choice stays if it is among them, and is otherwise ``initial``."""
-        chosen = self.name
+        before = self.name
         self.labels = Labels.plain(names)
+        chosen = self.labels.typed(before)
         self.clear()
         self.addItems(list(self.labels.values()))
         self.choose(chosen if chosen in self.labels else initial)

@@ -1,22 +1,28 @@
 """The part of the canvas that gestures and keys act on: the document, its scene and the banner."""
 
+from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 
 from PySide6.QtCore import QPoint, QPointF, QRectF, Signal
 
 from pgmstudio.controller import selection_edits
-from pgmstudio.controller.document import Document
+from pgmstudio.controller.document import Document, Selection
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.layout.projection import is_compact
 from pgmstudio.engine.model.graph import CycleError
 from pgmstudio.engine.model.network import Network
+from pgmstudio.engine.model.relatives import Relation
 from pgmstudio.ui.canvas.camera import Camera
 from pgmstudio.ui.canvas.drawing_painter import DETAIL_ZOOM
+from pgmstudio.ui.canvas.focus import Focus, FocusScene
 from pgmstudio.ui.canvas.nodes import row_at
 from pgmstudio.ui.canvas.overlays import LEGEND_LINE_HEIGHT
+from pgmstudio.ui.canvas.pixels import PictureScene
 from pgmstudio.ui.canvas.scene import Hit
 from pgmstudio.ui.canvas.scene_factory import scene_of
 from pgmstudio.ui.canvas.status import Status
+from pgmstudio.ui.waiting import wait_for
 from pgmstudio.ui.widgets import Banner
 
 #: A miss by this many pixels still counts as a hit, down to the zoom below.
@@ -35,6 +41,8 @@ class Surface(Camera):
     edge_drawn = Signal(str, str)
     temporal_arc_drawn = Signal(str, str)
     hidden_cause_drawn = Signal(str, str)
+    #: A focus has begun, changed or ended.
+    focus_changed = Signal()
 
     def __init__(self, document: Document) -> None:
         super().__init__()
@@ -52,6 +60,61 @@ class Surface(Camera):
         #: The arcs of the cycle that the banner refuses, if it refuses one.
         self._cycle: set[tuple[str, str]] = set()
         self._refusing = False
+        #: The centre and the zoom to go back to after a focus, or ``None`` to fit the view.
+        self._unfocused_view: tuple[QPointF, float] | None = None
+        document.selected.connect(self._follow_selection)
+
+    @property
+    def focus(self) -> Focus | None:
+        """What is in focus, if the canvas shows only part of the network."""
+        return self.scene.focus if isinstance(self.scene, FocusScene) else None
+
+    def focus_on(self, names: Sequence[str], relation: Relation) -> None:
+        """Show only these nodes and their relatives, gathered. The model does not change."""
+        focus = Focus(tuple(names), relation)
+        model = self.document.model
+        scene = wait_for(partial(FocusScene.gathered, model, focus, self.room()))
+        if not scene.shows(self.document.model):
+            return  # A job has changed the network meanwhile.
+        if not self.focus:
+            view = (self.visible_area().center(), self.zoom)
+            self._unfocused_view = view if self._moved else None
+        self.scene = scene
+        self.document.select(Selection(focus.names))
+        self.fit()
+        self.focus_changed.emit()
+
+    def leave_focus(self) -> None:
+        """Show the whole network again, as it was in view before the focus."""
+        if not self.focus:
+            return
+        self.scene = scene_of(self.document.model)
+        self.focus_changed.emit()
+        if self._unfocused_view:
+            self.centre_on(*self._unfocused_view)
+        else:
+            self.fit()
+        self.viewport().update()
+
+    def _refocus(self, scene: FocusScene) -> None:
+        """Make the focus follow an edit, or end it."""
+        following = scene.following(self.document.model, self.document.selection.nodes, self.room())
+        if following is None:
+            self.leave_focus()
+            return
+        self.scene = following
+        self.content_changed()
+        self.focus_changed.emit()
+
+    def _follow_selection(self) -> None:
+        """End a focus if something outside it is selected, so that nothing is edited unseen."""
+        if not self.focus:
+            return
+        selection = self.document.selection
+        links = (*selection.arcs, *selection.hidden_causes, *selection.potentials)
+        names = set(selection.nodes).union(*links) & self.document.model.nodes.keys()
+        if selection.notes or not names <= self.scene.index.keys():
+            self.leave_focus()
 
     def content_bounds(self) -> QRectF:
         """Return the area of the scene, with room above it for a causal graph's legend."""
@@ -67,7 +130,7 @@ class Surface(Camera):
         model = self.document.model
         if not hit.node or hit.rim:
             return None
-        shows_rows = self.scene.movable and self.zoom >= DETAIL_ZOOM
+        shows_rows = not isinstance(self.scene, PictureScene) and self.zoom >= DETAIL_ZOOM
         if not shows_rows or is_compact(model, hit.node):
             return None
         states = self.status.shown_states(model.variable(hit.node))
@@ -86,13 +149,24 @@ class Surface(Camera):
     def reveal(self, name: str) -> None:
         """Bring a node into view, or say that it is hidden."""
         if name not in self.scene.index:
+            self.leave_focus()
+        if name not in self.scene.index:
             self.say(
                 f"{name} is hidden. View › Hidden from the canvas (H) shows it.", fleeting=True
             )
             return
         box = self.scene.box(name)
-        if self.zoom < _LEAST_REVEALING_ZOOM or not self.visible_area().contains(box):
+        if self.zoom < _LEAST_REVEALING_ZOOM or not self.is_in_view(box):
             self.centre_on(box.center(), self.zoom if self.zoom >= DETAIL_ZOOM else 1.0)
+
+    def is_in_view(self, box: QRectF) -> bool:
+        """Return whether all of an area of the scene can be seen."""
+        return self.visible_area().contains(box)
+
+    def bring_into_view(self, box: QRectF) -> None:
+        """Centre on an area of the scene, unless all of it can be seen."""
+        if not self.is_in_view(box):
+            self.centre_on(box.center(), self.zoom)
 
     def say(self, text: str, role: str = "", fleeting: bool = False) -> None:
         """Show a message at the bottom, or none if the text is empty."""

@@ -11,7 +11,7 @@ from PySide6.QtGui import (
     QPainter,
     QPaintEvent,
 )
-from PySide6.QtWidgets import QToolTip
+from PySide6.QtWidgets import QScrollBar, QToolTip
 
 from pgmstudio.controller import selection_edits
 from pgmstudio.controller.document import Document, Selection
@@ -22,7 +22,10 @@ from pgmstudio.engine.model.network import Network
 from pgmstudio.ui import theme
 from pgmstudio.ui.canvas import gestures
 from pgmstudio.ui.canvas.drawing_painter import DETAIL_ZOOM, DrawingPainter
+from pgmstudio.ui.canvas.focus import FocusScene
+from pgmstudio.ui.canvas.focus_gesture import Rearrange
 from pgmstudio.ui.canvas.keyboard import handle_key
+from pgmstudio.ui.canvas.minimap import Minimap, Steer
 from pgmstudio.ui.canvas.nodes import row_at
 from pgmstudio.ui.canvas.overlays import paint_caption, paint_grid, paint_invitation, paint_legend
 from pgmstudio.ui.canvas.painting import Emphasis, paint_scene
@@ -75,6 +78,7 @@ class Canvas(Surface):
         #: Whether each prior is outlined behind its posterior.
         self.ghosts = False
         self.typing = TypingBox(self, self)
+        self.minimap = Minimap(self)
         #: A scene that a worker has made for the edit that is about to be applied.
         self.next_scene: Scene | None = None
         self._gesture: gestures.Gesture | None = None
@@ -94,6 +98,7 @@ class Canvas(Surface):
         document.refused.connect(self.show_refusal)
         self.typing.refused.connect(self.show_refusal)
         self.zoomed.connect(self.typing.finish)
+        self.focus_changed.connect(self._forget_pointer)
         self.fit()
 
     def set_tool(self, tool: Tool) -> None:
@@ -154,17 +159,40 @@ class Canvas(Surface):
         area.moveLeft(max(0, min(area.left(), self.viewport().width() - area.width())))
         return area
 
-    def _model_changed(self) -> None:
+    def is_in_view(self, box: QRectF) -> bool:
+        """Return whether all of an area of the scene is in view, and clear of the minimap."""
+        is_covered = self.minimap.area().intersects(self.transform().mapRect(box))
+        return super().is_in_view(box) and not is_covered
+
+    def _sync_bar(
+        self, bar: QScrollBar, start: float, length: float, low: float, high: float
+    ) -> None:
+        self.minimap.follow()
+        covered = self.minimap.area()
+        if bar is self.verticalScrollBar() and not covered.isEmpty():
+            # The lowest nodes can be scrolled out from under the minimap.
+            clearance = (self.viewport().height() - covered.top()) / self.zoom
+            high = max(high, self.content_bounds().bottom() + clearance)
+        super()._sync_bar(bar, start, length, low, high)
+
+    def _forget_pointer(self) -> None:
         self._gesture = None
         self._hover = Hit()
+
+    def _model_changed(self) -> None:
+        self._forget_pointer()
         self.clear_refusal()
         if not self.scene.shows(self.document.model):
             before = self.scene
-            self.scene = self._scene_of(self.document.model)
-            if type(before) is type(self.scene):
-                self.content_changed()
+            if isinstance(before, FocusScene):
+                self.next_scene = None
+                self._refocus(before)
             else:
-                self.fit()
+                self.scene = self._scene_of(self.document.model)
+                if type(before) is type(self.scene):
+                    self.content_changed()
+                else:
+                    self.fit()
             if self._will_light_paths(before.model):
                 # One painting serves both the edit and the answer.
                 self.status = Status.of(self.document)
@@ -238,6 +266,9 @@ class Canvas(Surface):
                     paint_legend(painter, below, self.scene.drawing.legend, colours)
             elif not self.scene.notes and self.typing.isHidden():
                 paint_invitation(painter, view, colours, self.draws_arcs)
+            if self._gesture is None:
+                self.minimap.follow()
+            self.minimap.paint(painter, colours)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.typing.finish()
@@ -251,6 +282,8 @@ class Canvas(Surface):
             return
         if event.button() != _Button.LeftButton or self._space_held:
             self._gesture = gestures.Pan(self, point, event.button() == _Button.RightButton)
+        elif self.minimap.area().contains(event.position()):
+            self._gesture = Steer(self, point, self.minimap)
         elif hit.node and self.tool is Tool.TEMPORAL:
             self._gesture = gestures.DrawTemporalArc(self, point, hit.node)
         elif hit.node and (
@@ -261,7 +294,8 @@ class Canvas(Surface):
             self._gesture = gestures.DrawLink(self, point, hit.node, self.draws_arcs)
         elif hit.selection:
             exclude = bool(held & _Modifier.AltModifier)
-            self._gesture = gestures.Move(self, point, hit, extend, exclude)
+            move = Rearrange if self.focus else gestures.Move
+            self._gesture = move(self, point, hit, extend, exclude)
         elif self.tool is Tool.NODE:
             self.add_node(point)
         elif self.tool is Tool.NOTE:
@@ -280,7 +314,7 @@ class Canvas(Surface):
                 gesture.drag()
             self.viewport().update()
             return
-        hit = self.hit(point)
+        hit = self._hit_at(event.position())
         row = -1
         if hit.node and self.tool is Tool.SELECT and self.state_at(hit, point) is not None:
             row = row_at(self.scene.box(hit.node), point)
@@ -289,6 +323,9 @@ class Canvas(Surface):
             self._hovered_row = row
             self._update_cursor()
             self.viewport().update()
+
+    def _hit_at(self, pixel: QPointF) -> Hit:
+        return Hit() if self.minimap.area().contains(pixel) else self.hit(self.to_scene(pixel))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         gesture = self._gesture
@@ -313,7 +350,10 @@ class Canvas(Surface):
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         point = self.to_scene(event.position())
         hit = self.hit(point)
-        if event.button() != _Button.LeftButton or self.state_at(hit, point) is not None:
+        is_plain_press = event.button() != _Button.LeftButton or self.minimap.area().contains(
+            event.position()
+        )
+        if is_plain_press or self.state_at(hit, point) is not None:
             self.mousePressEvent(event)
         elif hit.node and self.zoom < DETAIL_ZOOM:
             self.centre_on(self.scene.box(hit.node).center(), 1.0)
@@ -337,9 +377,13 @@ class Canvas(Surface):
             self._update_cursor()
         elif event.key() == Qt.Key.Key_Escape:
             self.clear_refusal()
-            if not self.cancel_gesture():
+            if self.cancel_gesture():
+                return
+            if not self.focus:
                 self.document.select(Selection())
-                self.set_tool(Tool.SELECT)
+            elif self.tool is Tool.SELECT:
+                self.leave_focus()
+            self.set_tool(Tool.SELECT)
         elif not handle_key(self, event):
             event.ignore()
 
@@ -370,7 +414,7 @@ class Canvas(Surface):
 
     def viewportEvent(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent):
-            tip = self.tip(self.hit(self.to_scene(QPointF(event.pos()))))
+            tip = self.tip(self._hit_at(QPointF(event.pos())))
             QToolTip.showText(event.globalPos(), tooltip(tip), self)
             return True
         if event.type() == QEvent.Type.Leave:

@@ -1,9 +1,13 @@
 """The View menu."""
 
+from pgmstudio.controller.document import Selection
 from pgmstudio.engine.layout import placement
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.diagram import View
+from pgmstudio.engine.model.relatives import Relation, relatives
 from pgmstudio.ui import docks
+from pgmstudio.ui.canvas.camera import MIN_ZOOM
+from pgmstudio.ui.canvas.focus import FOCUSES
 from pgmstudio.ui.commands import (
     Actions,
     Command,
@@ -57,13 +61,63 @@ def _view(view: View, text: str, keys: str, symbol: str, enabled: Test) -> Comma
     return Command(f"view_{view}", text, toggle, keys, symbol, enabled, is_shown)
 
 
-def _preference(key: str, text: str, keys: str, symbol: str) -> Command:
+def _focus(relation: Relation, keys: str) -> Command:
+    def is_on(window: Workbench) -> bool:
+        focus = window.canvas.focus
+        return focus is not None and focus.relation == relation
+
     def toggle(window: Workbench) -> None:
-        window.preferences.set(key, not window.preferences.get(key, False))
+        focus = window.canvas.focus
+        before = focus.names if focus else ()
+        names = window.document.selection.nodes or before
+        if is_on(window) and names == before:
+            window.canvas.leave_focus()
+        else:
+            window.canvas.focus_on(names, relation)
+
+    return Command(
+        f"focus_{relation}",
+        f"On the &{FOCUSES[relation]}",
+        toggle,
+        keys,
+        enabled=lambda window: nodes_selected()(window) or _has_focus(window),
+        checked=is_on,
+        canvas_keys=True,
+    )
+
+
+def _has_focus(window: Workbench) -> bool:
+    return has_model(window) and window.canvas.focus is not None
+
+
+def _select(relation: Relation, keys: str) -> Command:
+    def select(window: Workbench) -> None:
+        document = window.document
+        canvas = window.canvas
+        names = relatives(document.model, document.selection.nodes, relation)
+        if not names:
+            window.page.say(f"The selection has no {relation}.", fleeting=True)
+            return
+        document.select(Selection(tuple(names)))
+        area = canvas.scene.extent(document.selection)
+        if len(names) == 1 or area.isEmpty():
+            canvas.reveal(names[0])
+        elif not canvas.is_in_view(area):
+            width, height = canvas.room()
+            zoom = min(canvas.zoom, width / area.width(), height / area.height())
+            canvas.centre_on(area.center(), max(zoom, MIN_ZOOM))
+
+    text = f"&{relation.capitalize()}"
+    return Command(f"select_{relation}", text, select, keys, "", nodes_selected(), canvas_keys=True)
+
+
+def _preference(key: str, text: str, keys: str, symbol: str, default: bool = False) -> Command:
+    def toggle(window: Workbench) -> None:
+        window.preferences.set(key, not window.preferences.get(key, default))
         window.apply_preferences()
 
     return Command(
-        key, text, toggle, keys, symbol, checked=lambda window: window.preferences.get(key, False)
+        key, text, toggle, keys, symbol, checked=lambda window: window.preferences.get(key, default)
     )
 
 
@@ -130,6 +184,33 @@ MENU = Menu(
             lambda window: window.canvas.zoom_by(1 / window.canvas.zoom),
             "Ctrl+9",
         ),
+        _preference("minimap", "Minima&p", "", "map-outline", default=True),
+        None,
+        Menu(
+            "Foc&us",
+            (
+                _focus("neighbours", "F"),
+                _focus("blanket", "M"),
+                _focus("ancestors", "Alt+PgUp"),
+                _focus("descendants", "Alt+PgDown"),
+                None,
+                Command(
+                    "leave_focus",
+                    "&Show all",
+                    lambda window: window.canvas.leave_focus(),
+                    enabled=_has_focus,
+                ),
+            ),
+        ),
+        Menu(
+            "S&elect relatives",
+            (
+                _select("parents", "PgUp"),
+                _select("children", "PgDown"),
+                _select("ancestors", "Shift+PgUp"),
+                _select("descendants", "Shift+PgDown"),
+            ),
+        ),
         None,
         Command(
             "compact",
@@ -158,7 +239,7 @@ MENU = Menu(
             "checkerboard",
             lambda window: has_model(window) and window.document.model.diagram.pixels,
         ),
-        _preference("ghosts", "Show &priors behind the bars", "Ctrl+G", "ghost-outline"),
+        _preference("ghosts", "Show priors &behind the bars", "Ctrl+G", "ghost-outline"),
         _preference("arc_widths", "Arc &width by strength", "", "format-line-weight"),
         _preference("snap", "&Snap to the grid", "Ctrl+Shift+G", "grid"),
         None,
