@@ -1,6 +1,6 @@
 """A form generated from a method's typed options."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import Signal
@@ -8,14 +8,13 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QWid
 
 from pgmstudio.engine.core.numbers import format_number, parse_number
 from pgmstudio.engine.core.options import OptionField, Options, option_fields
+from pgmstudio.ui.search import NameChoice
 from pgmstudio.ui.theme import icon
-from pgmstudio.ui.typed_names import respelled
 from pgmstudio.ui.widgets import (
     STRETCH,
     column,
     holder,
     row,
-    searchable_choice,
     tool_button,
     tooltip,
 )
@@ -98,7 +97,7 @@ class OptionsForm(QWidget, Generic[_Options]):
         self.blockSignals(False)
         self._show_relevant()
 
-    def offer(self, source: str, names: Sequence[str], initial: str = "") -> None:
+    def offer(self, source: str, names: Collection[str], initial: str = "") -> None:
         """List names in the fields that take one from this source; see ``OptionField.names``.
 
         A field keeps its text if that is among the names, and otherwise starts with ``initial``.
@@ -106,14 +105,10 @@ class OptionsForm(QWidget, Generic[_Options]):
         """
         for field in self._fields:
             choice = self.inputs[field.name]
-            if field.names != source or not isinstance(choice, QComboBox):
+            if field.names != source or not isinstance(choice, NameChoice):
                 continue
-            selected = respelled(choice.currentText(), names)
-            if selected not in names:
-                selected = names[0] if field.is_required and len(names) == 1 else initial
-            choice.clear()
-            choice.addItems(names)
-            choice.setCurrentIndex(names.index(selected) if selected in names else -1)
+            is_forced = field.is_required and len(names) == 1
+            choice.offer(names, next(iter(names)) if is_forced else initial)
             # Of several fields for the same names, only the first starts filled.
             initial = ""
 
@@ -122,8 +117,8 @@ class OptionsForm(QWidget, Generic[_Options]):
         for field in self._fields:
             choice = self.inputs[field.name]
             is_wanted = field.name == option and field.is_required
-            if is_wanted and isinstance(choice, QComboBox) and not choice.currentText():
-                choice.setCurrentIndex(choice.findText(name))
+            if is_wanted and isinstance(choice, NameChoice) and not choice.currentText():
+                choice.choose(name)
 
     def _is_relevant(self, field: OptionField) -> bool:
         method = self.inputs.get("method")
@@ -147,7 +142,7 @@ class OptionsForm(QWidget, Generic[_Options]):
             choice.currentIndexChanged.connect(self.edited)
             return choice
         if field.names:
-            return searchable_choice([])
+            return NameChoice()
         if field.kind is bool:
             box = QCheckBox()
             box.toggled.connect(self.edited)
@@ -158,8 +153,10 @@ class OptionsForm(QWidget, Generic[_Options]):
 
     def _value(self, field: OptionField) -> Any:
         widget = self.inputs[field.name]
+        if isinstance(widget, NameChoice):
+            return widget.name
         if isinstance(widget, QComboBox):
-            return widget.currentData() if field.choices else widget.currentText()
+            return widget.currentData()
         if isinstance(widget, QCheckBox):
             return widget.isChecked()
         assert isinstance(widget, QLineEdit)

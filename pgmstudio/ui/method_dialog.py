@@ -27,6 +27,7 @@ from pgmstudio.ui.data.knowledge_dialog import KnowledgeDialog, knowledge_summar
 from pgmstudio.ui.data.matching_dialog import MatchingDialog, matching_summary
 from pgmstudio.ui.data.table_choice import TableChoice
 from pgmstudio.ui.forms import OptionsForm
+from pgmstudio.ui.labels import labels_of
 from pgmstudio.ui.prompts import Dialog
 from pgmstudio.ui.typed_names import known_name, known_names, respelled
 from pgmstudio.ui.widgets import STRETCH, button, label, row
@@ -209,7 +210,8 @@ class MethodDialog(Dialog):
             self.matching.clear()
 
     def _offer_variables(self, document: Editable) -> None:
-        names, initial = _targets(document.model)
+        targets, initial = _targets(document.model)
+        names = labels_of(document.model).only(targets)
         if self._method.evidence and isinstance(document, Document):
             evidence = document.model.evidence
             unobserved = [name for name in document.selection.nodes if name not in evidence]
@@ -246,7 +248,7 @@ class MethodDialog(Dialog):
         document = self._document
         if not isinstance(document, Document):
             return
-        name = respelled(text, document.model.nodes)
+        name = labels_of(document.model).typed(text)
         if name in document.model.nodes:
             states = document.model.variable(name).states
             self.form.offer("states", states, states[0] if states else "")

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 from pgmstudio.ui import theme
 from pgmstudio.ui.commands import PATH_SEPARATOR, Actions
 from pgmstudio.ui.editors.sheet_model import RIGHT
-from pgmstudio.ui.search import best_matches
+from pgmstudio.ui.labels import best_matches
 from pgmstudio.ui.widgets import column
 
 

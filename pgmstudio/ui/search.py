@@ -8,7 +8,6 @@ from PySide6.QtWidgets import QComboBox, QCompleter, QLineEdit
 
 from pgmstudio.ui import theme
 from pgmstudio.ui.labels import Labels
-from pgmstudio.ui.labels import best_matches as best_matches
 
 _MOST_SUGGESTIONS = 200
 _MOST_POPUP_WIDTH = 520

@@ -21,6 +21,7 @@ from pgmstudio.methods.results import NoteBlock
 from pgmstudio.ui import theme
 from pgmstudio.ui.canvas.view import Canvas
 from pgmstudio.ui.docks import Docks
+from pgmstudio.ui.labels import labels_of
 from pgmstudio.ui.pages.base import Page
 from pgmstudio.ui.pages.data import DataPage
 from pgmstudio.ui.pages.model import ModelPage
@@ -62,7 +63,9 @@ class Workbench(QMainWindow):
         self.banner = Banner()
         self._middle = holder(column(self.banner, self._centre, gap=0))
         self.setCentralWidget(self._middle)
-        self.finder = NodeFinder(lambda: list(self.document.model.nodes) if self.model_page else [])
+        self.finder = NodeFinder(
+            lambda: labels_of(self.document.model if self.model_page else None)
+        )
         # It is made before the docks, which record the window's original arrangement.
         self.toolbar = self._add_toolbar("Tools")
         self.toolbar.setIconSize(QSize(18, 18))
@@ -172,6 +175,7 @@ class Workbench(QMainWindow):
             if isinstance(page, ModelPage):
                 page.canvas.snap = self.preferences.get("snap", False)
                 page.canvas.ghosts = self.preferences.get("ghosts", False)
+                page.canvas.minimap.enabled = self.preferences.get("minimap", True)
                 page.canvas.viewport().update()
 
     def refresh(self) -> None:
@@ -223,6 +227,7 @@ class Workbench(QMainWindow):
             item.retitled,
             item.live.changed,
             page.canvas.tool_changed,
+            page.canvas.focus_changed,
         ):
             signal.connect(self.refresh)
         return page

@@ -29,7 +29,9 @@ from pgmstudio.engine.model.evidence import (
     state_weights,
 )
 from pgmstudio.engine.model.variable import Variable
+from pgmstudio.ui.labels import labels_of
 from pgmstudio.ui.prompts import Dialog
+from pgmstudio.ui.search import NameChoice
 from pgmstudio.ui.typed_names import respelled
 from pgmstudio.ui.widgets import label, searchable_choice
 
@@ -60,7 +62,7 @@ class FindingDialog(Dialog):
     def __init__(self, parent: QWidget, document: Document, name: str | None = None) -> None:
         super().__init__(parent, "Finding", "Enter")
         self._document = document
-        self.variable = searchable_choice(list(document.model.nodes), name)
+        self.variable = NameChoice(labels_of(document.model), name)
         self.kind = QComboBox()
         self.kind.addItems([title for title, _ in _KINDS.values()])
         self.state = searchable_choice([])
@@ -82,17 +84,14 @@ class FindingDialog(Dialog):
         if name:
             self.state.setFocus()
 
-    def _chosen_name(self) -> str:
-        return respelled(self.variable.currentText(), self._document.model.nodes)
-
     def _chosen_variable(self) -> Variable:
-        return self._document.model.variable(self._chosen_name())
+        return self._document.model.variable(self.variable.name)
 
     def _chosen_kind(self) -> type:
         return list(_KINDS)[self.kind.currentIndex()]
 
     def _variable_changed(self) -> None:
-        name = self._chosen_name()
+        name = self.variable.name
         if name in self._document.model.nodes:
             present = self._document.model.evidence.get(name, "")
             self.kind.setCurrentIndex(list(_KINDS).index(type(present)))
@@ -100,7 +99,7 @@ class FindingDialog(Dialog):
 
     def _fill(self) -> None:
         """Show the fields for the chosen kind, starting from the variable's present finding."""
-        if self._chosen_name() not in self._document.model.nodes:
+        if self.variable.name not in self._document.model.nodes:
             return
         variable = self._chosen_variable()
         kind = self._chosen_kind()

@@ -22,7 +22,7 @@ VARIABLE_TOOLS = ("rename", "hide", "delete")
 
 _CLIPBOARD = ("cut", "copy", "duplicate", "delete")
 _ROLES = ("mark_treatment", "mark_outcome", "mark_adjusted", "mark_unobserved", None)
-_LOOKS = ("Colour", "compact", "hide", None, *_CLIPBOARD)
+_LOOKS = ("Focus", "Select relatives", "Colour", "compact", "hide", None, *_CLIPBOARD)
 
 
 def context_entries(selection: Selection) -> tuple[str | None, ...]:

@@ -17,6 +17,7 @@ from pgmstudio.methods.outputs import EVIDENCE_FILE
 from pgmstudio.methods.results import Result
 from pgmstudio.ui import prompts
 from pgmstudio.ui.commands import Command, Menu, has_model, has_nodes, nodes_selected
+from pgmstudio.ui.labels import labels_of
 from pgmstudio.ui.menus import causes
 from pgmstudio.ui.menus.file import export_block
 from pgmstudio.ui.menus.methods import method_commands
@@ -46,7 +47,7 @@ def _ask(
     selected = [name for name in document.selection.nodes if name not in document.model.evidence]
     if not needs_variables and len(selected) == 1:
         selected = []
-    choices = CheckList(document.model.nodes, selected)
+    choices = CheckList(labels_of(document.model), selected)
     ChoiceDialog(window, title, hint, choices, start, *more).run()
 
 

@@ -24,10 +24,8 @@ from pgmstudio.ui.workbench import Workbench
 
 
 def _select_all(window: Workbench) -> None:
-    model = window.document.model
-    window.document.select(
-        Selection(tuple(window.canvas.scene.names), (), tuple(range(len(model.diagram.notes))))
-    )
+    scene = window.canvas.scene
+    window.document.select(Selection(tuple(scene.names), (), tuple(range(len(scene.notes)))))
 
 
 def _delete(window: Workbench) -> None:

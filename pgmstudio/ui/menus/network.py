@@ -26,6 +26,7 @@ from pgmstudio.ui.editors.cpd_actions import type_titles
 from pgmstudio.ui.editors.details_dialog import DetailsDialog
 from pgmstudio.ui.editors.potential_sheet import selected_potential
 from pgmstudio.ui.editors.role_dialog import RoleDialog
+from pgmstudio.ui.labels import labels_of
 from pgmstudio.ui.menus.methods import method_commands
 from pgmstudio.ui.prompts import TextDialog
 from pgmstudio.ui.query_dialogs import CheckList, ChoiceDialog
@@ -126,12 +127,12 @@ def _parents(window: Workbench) -> None:
     model = window.document.model
     (name,) = window.document.selection.nodes
     assert page
-    choices = CheckList(
-        (other for other in model.nodes if other != name), model.nodes[name].parents
-    )
+    labels = labels_of(model)
+    others = labels.only(other for other in model.nodes if other != name)
+    choices = CheckList(others, model.nodes[name].parents)
     apply = partial(page.set_parents, f"Change the parents of {name}", name)
     ChoiceDialog(
-        window, "Parents", f"Tick the parents of {name}.", choices, apply, verb="Apply"
+        window, "Parents", f"Tick the parents of {labels[name]}.", choices, apply, verb="Apply"
     ).run()
 
 

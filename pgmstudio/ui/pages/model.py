@@ -15,6 +15,7 @@ from pgmstudio.engine.model.transitions import previous_step_name
 from pgmstudio.methods.summaries import kind_title, model_size
 from pgmstudio.ui import prompts
 from pgmstudio.ui.canvas.export import export_picture
+from pgmstudio.ui.canvas.focus_bar import FocusBar
 from pgmstudio.ui.canvas.view import Canvas
 from pgmstudio.ui.pages.base import Page
 from pgmstudio.ui.selection_watch import SelectionWatch
@@ -48,7 +49,8 @@ class ModelPage(Page):
         self.banner = self.canvas.banner
         self._last_model = document.model
         self.undecided = UndecidedBar(document)
-        self.setLayout(column(self.undecided, self.canvas, self.banner, gap=0))
+        self.focus_bar = FocusBar(self.canvas)
+        self.setLayout(column(self.undecided, self.focus_bar, self.canvas, self.banner, gap=0))
         self.undecided.refresh()
         self.setFocusProxy(self.canvas)
 

@@ -12,8 +12,10 @@ from pgmstudio.engine.core.formatting import probability_from_log
 from pgmstudio.engine.inference.answer import Answer
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.evidence import Evidence, describe
+from pgmstudio.engine.model.network import Network
 from pgmstudio.methods.answer_formatting import log_z_text
 from pgmstudio.ui.editors.finding_dialog import FindingDialog
+from pgmstudio.ui.labels import labels_of
 from pgmstudio.ui.panels.base import DocumentPanel
 from pgmstudio.ui.panels.cases import CaseBar
 from pgmstudio.ui.theme import icon
@@ -103,7 +105,7 @@ class EvidencePanel(DocumentPanel):
         model = self.document.model
         beliefs = self.document.live.current
         self.cases.show_cases(self.document)
-        self._list_findings(model.evidence, beliefs.conflict if beliefs else ())
+        self._list_findings(model, beliefs.conflict if beliefs else ())
         self.add.setEnabled(bool(model.nodes))
         self.clear.setEnabled(bool(self._lines))
         if beliefs and beliefs.answer:
@@ -115,10 +117,14 @@ class EvidencePanel(DocumentPanel):
         elif self.document.live.stale:
             self._show_message("Updating…", "muted")
 
-    def _list_findings(self, evidence: Evidence, conflict: Sequence[str]) -> None:
+    def _list_findings(self, model: Network, conflict: Sequence[str]) -> None:
+        evidence = model.evidence
+        labels = labels_of(model)
         # Findings that contradict each other are listed however many come before them.
         names = dict.fromkeys([*islice(evidence, _MAX_LISTED), *conflict])
-        lines = [_Line(name, describe(name, evidence[name]), name in conflict) for name in names]
+        lines = [
+            _Line(name, describe(labels[name], evidence[name]), name in conflict) for name in names
+        ]
         unlisted = len(evidence) - len(lines)
         self._unlisted.setText(f"… and {unlisted:,} more")
         self._unlisted.setVisible(unlisted > 0)

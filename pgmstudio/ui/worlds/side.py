@@ -21,7 +21,9 @@ from pgmstudio.ui.canvas.nodes import row_at
 from pgmstudio.ui.canvas.painting import Emphasis, paint_scene
 from pgmstudio.ui.canvas.scene import Scene
 from pgmstudio.ui.canvas.status import Status
-from pgmstudio.ui.widgets import ElidedLabel, button, column, label, row, searchable_choice, tooltip
+from pgmstudio.ui.labels import labels_of
+from pgmstudio.ui.search import NameChoice
+from pgmstudio.ui.widgets import ElidedLabel, button, column, label, row, tooltip
 
 _FRAMING_ZOOM = 0.9
 
@@ -124,13 +126,13 @@ class Side(QWidget):
         self._is_imagined = is_imagined
         self.view = WorldView(scene)
         self.summary = ElidedLabel()
-        self.variable = searchable_choice(list(self._model.nodes))
+        self.variable = NameChoice(labels_of(self._model))
         self.variable.setAccessibleName("Variable")
         self.value = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
         self.value.setSizeAdjustPolicy(self.variable.sizeAdjustPolicy())
         self.value.setAccessibleName("State or number")
         self.enter = button("Suppose" if is_imagined else "Enter", self._enter)
-        self.retract = button("Retract", lambda: self._set(self.variable.currentText(), None))
+        self.retract = button("Retract", lambda: self._set(self.variable.name, None))
         heading = row(
             label("What would have been" if is_imagined else "What happened", "heading"),
             self.summary,
@@ -147,7 +149,7 @@ class Side(QWidget):
         self.variable.currentTextChanged.connect(self._show_variable)
         if line := self.value.lineEdit():
             line.returnPressed.connect(self._enter)
-        self.variable.setCurrentText(next(iter(findings), self.variable.currentText()))
+        self.variable.choose(next(iter(findings), self.variable.name))
         self._show_findings()
 
     def show_waiting(self) -> None:
@@ -161,7 +163,7 @@ class Side(QWidget):
         self._show_variable()
 
     def _show_variable(self) -> None:
-        name = self.variable.currentText()
+        name = self.variable.name
         finding = self.findings.get(name)
         self.retract.setEnabled(finding is not None)
         self.value.clear()
@@ -172,7 +174,7 @@ class Side(QWidget):
 
     def _pick(self, name: str, state: str) -> None:
         """Show a node in the controls, and enter or retract the state that was clicked."""
-        self.variable.setCurrentText(name)
+        self.variable.choose(name)
         if not state:
             self.value.setFocus()
             return
@@ -182,7 +184,7 @@ class Side(QWidget):
     def _enter(self) -> None:
         text = self.value.currentText()
         try:
-            variable = self._model.variable(self.variable.currentText())
+            variable = self._model.variable(self.variable.name)
             finding: Finding = text
             if self._is_imagined:
                 finding = Do(text)
