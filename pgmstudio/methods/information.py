@@ -75,7 +75,8 @@ def _mutual_information(
     groups = [y] if y else [[name] for name in _other_unobserved(model, {*x, *given})]
     by_group = {}
     # If no other variable is left, the empty group still gives the entropy.
-    for group in groups or [[]]:
+    for done, group in enumerate(groups or [[]]):
+        monitor.progress(done / max(len(groups), 1), "Measuring information")
         label = ", ".join(group)
         by_group[label] = measures.information(compiled, x, group, given, model.evidence, monitor)
     first = next(iter(by_group.values()))

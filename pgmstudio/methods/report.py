@@ -44,7 +44,8 @@ def write_report(model: Network, path: Path, options: QueryOptions, monitor: Mon
     # The query and the decision analysis both give a table of the options.
     distinct_tables = {table.title: table for table in tables}.values()
     sections = [(_heading(table), table.header, table.rows) for table in distinct_tables]
-    write_atomically(path, [html_report(with_positions(model), answer, notes, sections)])
+    page = html_report(with_positions(model, monitor), answer, notes, sections, monitor)
+    write_atomically(path, [page])
 
 
 def _analyse(model: Network, answer: Answer, monitor: Monitor) -> list[Result]:

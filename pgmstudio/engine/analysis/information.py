@@ -202,6 +202,7 @@ def compare(p: Network, q: Network, names: Sequence[str], monitor: Monitor) -> C
     exact = answer_p.exact and answer_q.exact
     marginals = {}
     for variable in variables:
+        monitor.check()
         _check_same_states(variable, q.variable(variable.name))
         marginals[variable.name] = Distances.between(
             _posterior(answer_p, variable), _posterior(answer_q, variable)
@@ -260,7 +261,7 @@ def link_strengths(model: Network, monitor: Monitor) -> tuple[dict[tuple[str, st
     beliefs = FactorBeliefs(graph, _MAX_EXACT_ENTRIES, monitor).given(graph.values, monitor)
     if beliefs.log_z == -math.inf:
         raise StudioError("The potentials rule out every assignment.")
-    strengths = _strengths_within_factors(discrete, graph, beliefs.factors)
+    strengths = _strengths_within_factors(discrete, graph, beliefs.factors, monitor)
 
     # The ends of an arc into a wide CPD share no factor, so each needs a query of its own.
     compiled = CompiledModel(discrete)
@@ -273,12 +274,13 @@ def link_strengths(model: Network, monitor: Monitor) -> tuple[dict[tuple[str, st
 
 
 def _strengths_within_factors(
-    model: Network, graph: FactorGraph, beliefs: Floats
+    model: Network, graph: FactorGraph, beliefs: Floats, monitor: Monitor
 ) -> dict[tuple[str, str], float]:
     """Return the strengths of the links that can be read from one factor's marginal."""
     links = set(model.edges)
     strengths = {}
     for factor in range(graph.factor_count):
+        monitor.check()
         scope = graph.scope(factor)
         if (scope >= len(graph.names)).any():
             # The factor is a piece of a CPD, and has helper variables.

@@ -7,6 +7,7 @@ from html import escape
 from itertools import islice, product
 
 from pgmstudio.engine.core.arrays import Floats
+from pgmstudio.engine.core.monitor import UNWATCHED, Monitor
 from pgmstudio.engine.core.formatting import percent
 from pgmstudio.engine.formats.svg import colour, shape_element, svg_element, text_element
 from pgmstudio.engine.inference.answer import Answer, Density
@@ -55,7 +56,7 @@ _SECURITY_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 
 def html_report(
-    model: Network, answer: Answer | None, method: Sequence[str], sections: Iterable[Section]
+    model: Network, answer: Answer | None, method: Sequence[str], sections: Iterable[Section], monitor: Monitor = UNWATCHED
 ) -> bytes:
     """Return the page: the picture, the ``sections``, the lines of ``method``, and the tables.
 
@@ -75,7 +76,9 @@ def html_report(
     ]
     if answer is not None:
         parts.append("<h2>Tables</h2>")
-        parts += [_table(section, "h3", MOST_TABLE_ROWS) for section in _model_sections(model)]
+        for section in _model_sections(model):
+            monitor.check()
+            parts.append(_table(section, "h3", MOST_TABLE_ROWS))
     parts.append("</body></html>\n")
     return "\n".join(parts).encode(errors="replace")
 

@@ -74,7 +74,7 @@ class CompiledModel:
         such variables are left ``unanswered``.
         """
         with self._lock:
-            findings = self._checked_findings(evidence, do)
+            findings = self._checked_findings(evidence, do, monitor)
             names = None if targets is None else self._checked_names(targets)
             doubts = self._doubts(findings, names or ())
             withholds = names is None and bool(doubts.variables)
@@ -99,7 +99,7 @@ class CompiledModel:
     ) -> Joint:
         """Return the posterior of several discrete variables together."""
         with self._lock:
-            findings = self._checked_findings(evidence, do)
+            findings = self._checked_findings(evidence, do, monitor)
             names = self._discrete_names(variables)
             doubts = self._doubts(findings, names)
             joint = self._engine(findings).joint(
@@ -123,7 +123,7 @@ class CompiledModel:
         with the others summed out (marginal MAP).
         """
         with self._lock:
-            findings = self._checked_findings(evidence, do)
+            findings = self._checked_findings(evidence, do, monitor)
             if variables is None:
                 variables = [
                     variable.name for variable in self.model.variables if not variable.continuous
@@ -148,7 +148,7 @@ class CompiledModel:
     ) -> Elimination:
         """Return the steps by which variable elimination answers this question."""
         with self._lock:
-            findings = self._checked_findings(evidence, do)
+            findings = self._checked_findings(evidence, do, monitor)
             return self._engine(findings).elimination(
                 findings, self._discrete_names(targets), monitor
             )
@@ -158,7 +158,7 @@ class CompiledModel:
     ) -> list[Clique]:
         """Return a junction tree over the discrete variables that the evidence leaves open."""
         with self._lock:
-            findings = self._checked_findings(evidence, do)
+            findings = self._checked_findings(evidence, do, monitor)
             return self._engine(findings).cliques(findings, monitor)
 
     @property
@@ -193,8 +193,10 @@ class CompiledModel:
             notes.append(_HIDDEN_CAUSES)
         return replace(result, notes=(*result.notes, *notes)) if notes else result
 
-    def _checked_findings(self, evidence: RawEvidence, do: RawEvidence) -> Evidence:
+    def _checked_findings(self, evidence: RawEvidence, do: RawEvidence, monitor: Monitor) -> Evidence:
         """Return the observations and the interventions together, in the model's labels."""
+        # A quick query never looks at its monitor, and an analysis may ask thousands of them.
+        monitor.check()
         findings = self.model.checked_evidence(evidence or {})
         for name, state in (do or {}).items():
             if name in findings:

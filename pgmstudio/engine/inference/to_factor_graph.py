@@ -35,6 +35,7 @@ def factor_graph(
     """
     builder = _GraphBuilder(model)
     for component in model.components:
+        monitor.check()
         first = component.members[0]
         if not model.nodes[first].has_potential:
             builder.add_cpd(first)

@@ -8,7 +8,7 @@ import numpy as np
 
 from pgmstudio.engine.core.arrays import Flags, Floats, starts
 from pgmstudio.engine.core.errors import TooLargeError
-from pgmstudio.engine.core.monitor import Monitor
+from pgmstudio.engine.core.monitor import UNWATCHED, Monitor
 from pgmstudio.engine.inference.batch.engine import RowInference
 from pgmstudio.engine.inference.batch.kernels import States
 from pgmstudio.engine.inference.factor_graph import FactorGraph
@@ -91,7 +91,7 @@ class DataLikelihood:
         A variable counts in the rows where it or a descendant is observed. ``wanted`` gives the
         positions of variables that count in every row, with their ancestors.
         """
-        graph = self._factor_graph(model)
+        graph = self._factor_graph(model, monitor)
         solved = [(block, block.solve(model, monitor)) for block in self._blocks]
         block_logs = [posterior.log_densities for block, posterior in solved if block.scope]
         logs, flat_counts, posteriors = self._inference.expectations(
@@ -141,7 +141,7 @@ class DataLikelihood:
             self._factor_graph(model).log_values, self._row_factors(model), random, monitor
         )
 
-    def _factor_graph(self, model: Network) -> FactorGraph:
+    def _factor_graph(self, model: Network, monitor: Monitor = UNWATCHED) -> FactorGraph:
         """Return the graph of the discrete variables, with a full table wherever one is counted."""
         nodes = {}
         for name in self.data.index:
@@ -149,7 +149,7 @@ class DataLikelihood:
             if not isinstance(node.cpd, TableCPD) and is_countable(node):
                 node = Node(node.variable, node.parents, TableCPD(node.discrete_cpd.table()))
             nodes[name] = node
-        return factor_graph(replace(model, nodes=nodes))
+        return factor_graph(replace(model, nodes=nodes), monitor)
 
     def _row_factors(self, model: Network, block_logs: Sequence[Floats] = ()) -> Floats | None:
         """Return the logs of the factors that differ from row to row, shape (rows, entries)."""
