@@ -13,17 +13,21 @@ from pgmstudio.engine.learning.mixtures.clustering import Clustering
 from pgmstudio.engine.learning.prediction import Prediction
 from pgmstudio.engine.learning.recommendation.suggestions import Suggestion
 from pgmstudio.engine.learning.recommendation.training import Recommender
+from pgmstudio.engine.learning.structure.given_graph import ArcChange
 from pgmstudio.engine.learning.structure.learn import score_network
 from pgmstudio.engine.learning.structure.options import LearnOptions
 from pgmstudio.engine.learning.structure.result import Learned
 from pgmstudio.engine.model.network import Network
 from pgmstudio.methods.classification import CASE, CLASSIFY, FEATURES
 from pgmstudio.methods.clustering import CLUSTER
+from pgmstudio.methods.edited_graphs import REFIT, SUGGEST_ARCS, Refit
 from pgmstudio.methods.parameters import FIT
 from pgmstudio.methods.prediction import EVALUATE, IMPUTE, PREDICT, SURPRISE, VALIDATE
 from pgmstudio.methods.recommendation import RECOMMEND, SUGGEST
 from pgmstudio.methods.structure_learning import LEARN
 
+refit: Callable[..., Refit] = python_function(REFIT)
+suggest_arcs: Callable[..., list[ArcChange]] = python_function(SUGGEST_ARCS)
 learn_structure: Callable[..., Learned] = python_function(LEARN)
 #: It returns a model of the kind that it is given.
 fit: Callable[..., Any] = python_function(FIT)

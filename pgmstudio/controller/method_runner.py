@@ -17,6 +17,7 @@ from pgmstudio.engine.core.options import Options
 from pgmstudio.engine.layout.placement import complete_layout
 from pgmstudio.engine.model.base import Model
 from pgmstudio.engine.model.edits import set_causal_role
+from pgmstudio.engine.model.edits.refitting import with_refitted_nodes
 from pgmstudio.engine.model.network import is_network
 from pgmstudio.methods.method import Method
 from pgmstudio.methods.results import (
@@ -166,16 +167,21 @@ def _with_new_numbers(current: Model, started_from: Model, fitted: Model) -> Mod
 
     A network keeps what was done meanwhile to its drawing and its evidence.
     """
+    if current is started_from:
+        return fitted
     if not (is_network(current) and is_network(started_from) and is_network(fitted)):
-        return fitted if current is started_from else None
+        return None
     if not current.shares_tables(started_from):
         return None
     hidden = set(fitted.causality.named("unobserved")) - started_from.causality.roles.keys()
+    current = set_causal_role(
+        with_refitted_nodes(current, fitted.nodes), sorted(hidden), "unobserved"
+    )
     return replace(
-        set_causal_role(current, sorted(hidden), "unobserved"),
-        nodes=fitted.nodes,
+        current,
         potentials=fitted.potentials,
         transitions=fitted.transitions,
+        diagram=replace(current.diagram, arcs=fitted.diagram.arcs),
         origin=fitted.origin,
     )
 

@@ -20,12 +20,12 @@ if TYPE_CHECKING:
 
 #: The order in which the commands are listed. One that is not named here comes last.
 _ORDER = """
-    info convert compare data query learn fit sample predict impute surprise evaluate validate
-    template moralise triangulate to-bayesian decomposable classify features cluster recommend
-    hmm state-space learn-dynamic classify-sequences track unroll network edges
-    schema learn-relational ground bicluster motifs modules collective
-    structure imap information strengths distance why sensitivity diagnose decide
-    adjust effect counterfactual case suggest independent report
+    info convert compare data query learn refit suggest-arcs fit sample predict impute surprise
+    evaluate validate template moralise triangulate to-bayesian decomposable classify features
+    cluster recommend hmm state-space learn-dynamic classify-sequences track unroll network edges
+    schema learn-relational ground bicluster motifs modules collective structure imap information
+    strengths distance why sensitivity diagnose decide adjust effect counterfactual case suggest
+    independent report
 """.split()
 
 _DECLARATION = re.compile(r"^\w+ = Method\(", re.MULTILINE)

@@ -192,6 +192,8 @@ class Method:
     evidence: bool = False
     #: It learns, though it is given no table.
     learns: bool = False
+    #: False if it says itself how its model was learned.
+    records_origin: bool = True
     #: It can be stopped early and still give a result.
     can_stop: bool = False
 
@@ -250,7 +252,7 @@ class Method:
             raise StudioError(f"{self.command} needs {needed}, not a {model.title}.")
         sources = [inputs.get(name) for name in self.inputs]
         answer = call_by_name(self.compute, [*sources, options, monitor], self._filled(inputs))
-        if self.learns or "table" in self.needs:
+        if self.records_origin and (self.learns or "table" in self.needs):
             return self._with_origin(answer, sources, options)
         return answer
 

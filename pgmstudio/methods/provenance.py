@@ -11,7 +11,11 @@ from pgmstudio import __version__
 from pgmstudio.engine.core.options import Options
 from pgmstudio.engine.data.table import Table
 from pgmstudio.engine.model.base import Model
+from pgmstudio.engine.model.network import BayesianNetwork
 from pgmstudio.engine.model.provenance import Data, Origin
+
+#: The command whose networks can be refitted after an edit.
+LEARN_COMMAND = "learn"
 
 _Learned = TypeVar("_Learned")
 
@@ -20,11 +24,13 @@ def with_origin(
     learned: _Learned, command: str, inputs: Iterable[object], options: Options
 ) -> _Learned:
     """Return ``learned`` with its origin set. It is a model, or has one as its ``model``."""
-    origin = _make_origin(command, inputs, options)
-    if isinstance(learned, Model):
-        return replace(learned, origin=origin)
     answer: Any = learned
-    return cast(_Learned, replace(answer, model=replace(answer.model, origin=origin)))
+    model = learned if isinstance(learned, Model) else answer.model
+    origin = _make_origin(command, inputs, options)
+    if command == LEARN_COMMAND and isinstance(model, BayesianNetwork):
+        origin = msgspec.structs.replace(origin, arcs=tuple(model.arcs))
+    recorded = replace(model, origin=origin)
+    return cast(_Learned, recorded if model is learned else replace(answer, model=recorded))
 
 
 def is_learned_from(model: Model, table: Table) -> bool:

@@ -17,6 +17,8 @@ from pgmstudio.controller.workspace import RECOVERED, Item, Workspace
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.formats import is_evidence_file
 from pgmstudio.engine.model.base import Problem
+from pgmstudio.methods.catalogue import METHODS
+from pgmstudio.methods.provenance import is_learned_from
 from pgmstudio.methods.results import NoteBlock
 from pgmstudio.ui import theme
 from pgmstudio.ui.canvas.view import Canvas
@@ -219,6 +221,7 @@ class Workbench(QMainWindow):
         assert isinstance(item, Document)
         page = ModelPage(item)
         self.canvas_added.emit(page.canvas)
+        page.edited.requested.connect(partial(self._run_on_own_table, item))
         page.watch.selected.connect(self.docks.follow_selection)
         page.canvas.zoomed.connect(self._show_zoom)
         for signal in (
@@ -231,6 +234,15 @@ class Workbench(QMainWindow):
         ):
             signal.connect(self.refresh)
         return page
+
+    def _run_on_own_table(self, document: Document, command: str) -> None:
+        """Run a method on the table that a network was learned from, or else ask for a table."""
+        method = METHODS[command]
+        for item in self.workspace.tables:
+            if is_learned_from(document.model, item.table):
+                self.workspace.run(method, method.options(), document, item)
+                return
+        self.command_requested.emit(command)
 
     def _present(self, item: Item, notes: Sequence[NoteBlock]) -> None:
         self.finish_typing()

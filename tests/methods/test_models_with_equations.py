@@ -25,6 +25,8 @@ _COMMANDS = {
     "interpolate": ("--variable LABEL -o out.json", "has no table", "has no table"),
     "query": ("-e NUMBER=3", "", ""),
     "fit": ("rows.csv -o out.json", "", _DECISIONS),
+    "refit": ("rows.csv -o out.json", "", _DECISIONS),
+    "suggest-arcs": ("rows.csv", "", _DECISIONS),
     "sample": ("-o out.csv", "", _DECISIONS),
     "predict": ("rows.csv --target NUMBER --above 3 --shortfall 0.9 -o out.csv", "", ""),
     "impute": ("rows.csv -o out.csv", "", ""),

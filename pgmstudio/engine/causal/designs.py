@@ -13,9 +13,7 @@ from pgmstudio.engine.causal.identification import Identification, identify, min
 from pgmstudio.engine.causal.model_effect import Question
 from pgmstudio.engine.core.errors import StudioError, unknown_name
 from pgmstudio.engine.core.formatting import listing
-from pgmstudio.engine.data.table import Column, Table
-from pgmstudio.engine.learning.dataset.column_matching import match_columns
-from pgmstudio.engine.model.network import Network
+from pgmstudio.engine.data.table import Column
 
 #: A column that would leave out a greater share of the rows is adjusted for only if it must be.
 _MOST_LOSS = 0.05
@@ -116,40 +114,6 @@ def _instrumental_design(design: Design, identification: Identification, chosen:
     return replace(design, adjusted=instrument.given, instruments=(instrument.name,))
 
 
-def columns_by_variable(model: Network, table: Table, needed: Sequence[str]) -> dict[str, Column]:
-    """Return each variable's column with the labels that the user gave it, under its own name.
-
-    Raises if one of the ``needed`` variables has none.
-    """
-    columns = match_columns(table, model.variables)
-    for name in needed:
-        if name not in columns:
-            table.column(name)  # This raises, and suggests similar names.
-            raise StudioError(f"The column {name} is matched to another variable, or to none.")
-    return {name: _relabelled(column) for name, column in columns.items()}
-
-
 def is_constant(column: Column) -> bool:
     """Whether all rows have one value. Such a confounder is held fixed, and needs no adjusting."""
     return len(column.spellings) == 1 and not column.missing
-
-
-def _relabelled(column: Column) -> Column:
-    if not column.meanings:
-        return column
-    pairs = zip(column.spellings.to_list(), column.spelled_states, strict=True)
-    labels = [column.meanings.get(spelling, state) for spelling, state in pairs]
-    if not column.is_discrete:
-        is_kept = np.append(np.array(labels) == column.spelled_states, False)[column.cells]
-        return Column.of_numbers(column.name, np.where(is_kept, column.numbers, np.nan))
-    states = sorted(set(labels) - {""})
-    codes = column.recoded(states.index(label) if label else -1 for label in labels)
-    return Column.of_states(column.name, states, codes)
-
-
-def table_by_variable(table: Table, columns: dict[str, Column]) -> Table:
-    """Return the table in which these columns have the names of their variables."""
-    taken = {*columns, *(column.name for column in columns.values())}
-    renamed = [column.changed(name=name, variable=None) for name, column in columns.items()]
-    others = [column for column in table.columns if column.name not in taken]
-    return replace(table, columns=(*renamed, *others))

@@ -9,12 +9,10 @@ from msgspec import structs
 from pgmstudio.engine.analysis import imaps
 from pgmstudio.engine.causal.designs import (
     choose_design,
-    columns_by_variable,
     costly_columns,
     is_constant,
     require_identified,
     sparing,
-    table_by_variable,
 )
 from pgmstudio.engine.causal.equivalence_class import Orientation, orientations
 from pgmstudio.engine.causal.estimation.design import Design
@@ -30,6 +28,7 @@ from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.formatting import listing
 from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.data.table import Column, Table
+from pgmstudio.engine.learning.dataset.named_columns import columns_by_variable, table_by_variable
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.causality import Pair
 from pgmstudio.engine.model.edits.directions import accept_arcs, settle_arcs
@@ -139,7 +138,7 @@ def effect_from_table(
     A variable without a column is unobserved.
     """
     ends = question.treatment, question.outcome
-    columns = columns_by_variable(model, table, ends)
+    columns = columns_by_variable(model.variables, table, ends)
     costly = costly_columns(columns, ends)
     named = table_by_variable(table, columns)
     options = _with_variable_names(options, columns)

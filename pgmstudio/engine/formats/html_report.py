@@ -7,8 +7,8 @@ from html import escape
 from itertools import islice, product
 
 from pgmstudio.engine.core.arrays import Floats
-from pgmstudio.engine.core.monitor import UNWATCHED, Monitor
 from pgmstudio.engine.core.formatting import percent
+from pgmstudio.engine.core.monitor import UNWATCHED, Monitor
 from pgmstudio.engine.formats.svg import colour, shape_element, svg_element, text_element
 from pgmstudio.engine.inference.answer import Answer, Density
 from pgmstudio.engine.layout.drawing import Box, BoxStyle
@@ -56,7 +56,11 @@ _SECURITY_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 
 def html_report(
-    model: Network, answer: Answer | None, method: Sequence[str], sections: Iterable[Section], monitor: Monitor = UNWATCHED
+    model: Network,
+    answer: Answer | None,
+    method: Sequence[str],
+    sections: Iterable[Section],
+    monitor: Monitor = UNWATCHED,
 ) -> bytes:
     """Return the page: the picture, the ``sections``, the lines of ``method``, and the tables.
 

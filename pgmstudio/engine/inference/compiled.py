@@ -73,8 +73,10 @@ class CompiledModel:
         target depends on undecided arcs, this raises ``UndecidedArcsError``. Without targets,
         such variables are left ``unanswered``.
         """
+        # A quick query never looks at its monitor, and an analysis may ask thousands of them.
+        monitor.check()
         with self._lock:
-            findings = self._checked_findings(evidence, do, monitor)
+            findings = self._checked_findings(evidence, do)
             names = None if targets is None else self._checked_names(targets)
             doubts = self._doubts(findings, names or ())
             withholds = names is None and bool(doubts.variables)
@@ -98,8 +100,9 @@ class CompiledModel:
         **options: Any,
     ) -> Joint:
         """Return the posterior of several discrete variables together."""
+        monitor.check()
         with self._lock:
-            findings = self._checked_findings(evidence, do, monitor)
+            findings = self._checked_findings(evidence, do)
             names = self._discrete_names(variables)
             doubts = self._doubts(findings, names)
             joint = self._engine(findings).joint(
@@ -122,8 +125,9 @@ class CompiledModel:
         They are to all discrete variables (the most probable explanation), or to ``variables``
         with the others summed out (marginal MAP).
         """
+        monitor.check()
         with self._lock:
-            findings = self._checked_findings(evidence, do, monitor)
+            findings = self._checked_findings(evidence, do)
             if variables is None:
                 variables = [
                     variable.name for variable in self.model.variables if not variable.continuous
@@ -148,7 +152,7 @@ class CompiledModel:
     ) -> Elimination:
         """Return the steps by which variable elimination answers this question."""
         with self._lock:
-            findings = self._checked_findings(evidence, do, monitor)
+            findings = self._checked_findings(evidence, do)
             return self._engine(findings).elimination(
                 findings, self._discrete_names(targets), monitor
             )
@@ -158,7 +162,7 @@ class CompiledModel:
     ) -> list[Clique]:
         """Return a junction tree over the discrete variables that the evidence leaves open."""
         with self._lock:
-            findings = self._checked_findings(evidence, do, monitor)
+            findings = self._checked_findings(evidence, do)
             return self._engine(findings).cliques(findings, monitor)
 
     @property
@@ -193,10 +197,8 @@ class CompiledModel:
             notes.append(_HIDDEN_CAUSES)
         return replace(result, notes=(*result.notes, *notes)) if notes else result
 
-    def _checked_findings(self, evidence: RawEvidence, do: RawEvidence, monitor: Monitor) -> Evidence:
+    def _checked_findings(self, evidence: RawEvidence, do: RawEvidence) -> Evidence:
         """Return the observations and the interventions together, in the model's labels."""
-        # A quick query never looks at its monitor, and an analysis may ask thousands of them.
-        monitor.check()
         findings = self.model.checked_evidence(evidence or {})
         for name, state in (do or {}).items():
             if name in findings:

@@ -35,7 +35,7 @@ def context_entries(selection: Selection) -> tuple[str | None, ...]:
         links = ("connect", "hidden_cause", "join") if len(selection.nodes) == 2 else ("join",)
         return ("joint", "independent", "watch", None, *_ROLES, *links, "Arrange", *_LOOKS)
     if selection.arcs or selection.potentials:
-        return ("edit_table", "reverse", "delete")
+        return ("edit_table", "reverse", "turn", "delete")
     if selection.hidden_causes:
         return ("delete",)
     if selection.notes:

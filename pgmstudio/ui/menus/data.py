@@ -145,6 +145,7 @@ LEARN = Menu(
     "&Learn",
     (
         *method_commands("Learn", "networks"),
+        *method_commands("Learn", "edited"),
         None,
         *method_commands("Learn", "tasks"),
         None,

@@ -145,7 +145,7 @@ def _reverse(window: Workbench) -> None:
             model = settle_arcs(before, [(child, parent)])
         elif window.document.request.is_only_graph:
             # There is no distribution to keep, and added arcs would change the causal answers.
-            model = edits.add_arc(edits.remove_arc(before, parent, child), child, parent)
+            model = edits.turn_arc(before, parent, child)
         else:
             model = edits.reverse_arc(before, parent, child)
     except StudioError as error:
@@ -158,6 +158,22 @@ def _reverse(window: Workbench) -> None:
         window.page.say(
             f"Added {counted(added, 'arc')} to keep the joint distribution.", fleeting=True
         )
+
+
+def _turn(window: Workbench) -> None:
+    document = window.document
+    ((parent, child),) = document.selection.arcs
+    try:
+        model = edits.turn_arc(document.model, parent, child)
+    except StudioError as error:
+        window.canvas.show_refusal(error)
+        return
+    document.apply(f"Turn {parent} → {child}", model, Selection(arcs=((child, parent),)))
+    if not model.is_bare:
+        text = (
+            f"{child} → {parent} has no influence until the table of {parent} is edited or fitted."
+        )
+        window.page.say(text, fleeting=True)
 
 
 def _set_type(kind: str, window: Workbench) -> None:
@@ -303,12 +319,15 @@ MENU = Menu(
         ),
         Command(
             "reverse",
-            "&Reverse the arc",
+            "&Reverse, keeping the joint",
             _reverse,
             "R",
             "swap-horizontal",
             _is_one_arc,
             canvas_keys=True,
+        ),
+        Command(
+            "turn", "Reverse only this arc", _turn, "Shift+R", enabled=_is_one_arc, canvas_keys=True
         ),
         Command(
             "settle",

@@ -18,6 +18,7 @@ from pgmstudio.ui.canvas.export import export_picture
 from pgmstudio.ui.canvas.focus_bar import FocusBar
 from pgmstudio.ui.canvas.view import Canvas
 from pgmstudio.ui.pages.base import Page
+from pgmstudio.ui.refit_bar import RefitBar
 from pgmstudio.ui.selection_watch import SelectionWatch
 from pgmstudio.ui.undecided import UndecidedBar
 from pgmstudio.ui.widgets import column
@@ -50,7 +51,10 @@ class ModelPage(Page):
         self._last_model = document.model
         self.undecided = UndecidedBar(document)
         self.focus_bar = FocusBar(self.canvas)
-        self.setLayout(column(self.undecided, self.focus_bar, self.canvas, self.banner, gap=0))
+        self.edited = RefitBar(document)
+        parts = (self.undecided, self.focus_bar, self.canvas, self.edited, self.banner)
+        self.setLayout(column(*parts, gap=0))
+        self.edited.refresh()
         self.undecided.refresh()
         self.setFocusProxy(self.canvas)
 

@@ -1,8 +1,6 @@
 """Giving a bare graph its states and intervals from a table, so that it can be fitted."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 
@@ -28,7 +26,7 @@ from pgmstudio.engine.learning.structure.options import LearnOptions
 from pgmstudio.engine.learning.structure.problem import NO_NUMBERS, Problem
 from pgmstudio.engine.learning.structure.scores import RULES
 from pgmstudio.engine.model.cpds import GaussianCPD, TableCPD, TreeCPD
-from pgmstudio.engine.model.evidence import Evidence
+from pgmstudio.engine.model.edits.refitting import with_refitted_nodes
 from pgmstudio.engine.model.network import Network
 from pgmstudio.engine.model.node import Node
 from pgmstudio.engine.model.variable import Variable, continuous_variable, interval_variable
@@ -100,7 +98,9 @@ class BareGraph:
         )
         learned, _ = fit_mixed_network(problem.merged(), graph, learning, monitor)
         rows_used = int(np.count_nonzero(data.known_cells))
-        fitted = with_renewed_summaries(self._with_nodes(learned.nodes), self._table, options)
+        fitted = with_renewed_summaries(
+            with_refitted_nodes(model, learned.nodes), self._table, options
+        )
         return Fitted(fitted, rows_used, (*self.notes, *data.notes))
 
     def with_blank_tables(self) -> Network:
@@ -122,7 +122,7 @@ class BareGraph:
                 nodes[name] = Node(variables[name], node.parents, GaussianCPD.standard(family[:-1]))
             else:
                 nodes[name] = Node(variables[name], node.parents, TableCPD.uniform(shape))
-        return self._with_nodes(nodes)
+        return with_refitted_nodes(self._model, nodes)
 
     def _variables(self, keeps_numbers: bool) -> dict[str, Variable]:
         variables = {variable.name: variable for variable in self._model.variables}
@@ -139,23 +139,3 @@ class BareGraph:
         bins = BinningOptions().chosen_bins
         weights = self._table.weights
         return list(column.cuts or binning.quantile_cuts(numbers_of(column), bins, weights))
-
-    def _with_nodes(self, nodes: Mapping[str, Node]) -> Network:
-        """Return the model with these nodes, less the findings on states that are gone."""
-        model = self._model
-        described = {}
-        for name, node in nodes.items():
-            old = model.variable(name)
-            variable = replace(
-                node.variable,
-                title=old.title,
-                description=old.description,
-                properties=old.properties,
-            )
-            described[name] = replace(node, variable=variable)
-
-        def kept(findings: Evidence) -> Evidence:
-            return {name: value for name, value in findings.items() if name not in self._adopted}
-
-        cases = {name: kept(findings) for name, findings in model.cases.items()}
-        return replace(model, nodes=described, evidence=kept(model.evidence), cases=cases)

@@ -159,18 +159,11 @@ class _Learner:
     ) -> tuple[Network, tuple[str, ...]]:
         """Return the fitted network in the table's order, with marked arcs, and its notes."""
         table = self._table
-        problem = self._problem
-        if problem.is_mixed:
-            monitor = monitor.unstoppable(reporting=True)
-            model, data = fit_mixed_network(problem, graph, self._options, monitor)
-            notes = (_SAMPLED_BLANKS,) if problem.has_missing else ()
-            fitted = Fitted(model, self._rows_used, notes)
-        else:
-            data = problem.dataset()
-            fitted = fitted or fit_network(problem, graph, monitor)
+        marks = _arc_marks(self._problem, graph, directions)
+        fitted, marks = fit_graph(
+            table, self._problem, graph, marks, self._options, monitor, fitted
+        )
         nodes = fitted.model.nodes
-        ordinal = {column.name for column in table.columns if column.kind == "ordinal"}
-        marks = with_effects(_arc_marks(problem, graph, directions), fitted.model, data, ordinal)
         network = BayesianNetwork.of(
             (nodes[column.name] for column in table.columns if column.name in nodes),
             name=table.name,
@@ -191,6 +184,29 @@ class _Learner:
             f"Learned from {self._rows_used:,} rows of {self._table.name or 'a table'} "
             f"by {self._method} with the {criterion}, seed {options.seed}."
         )
+
+
+def fit_graph(
+    table: Table,
+    problem: Problem,
+    graph: Parents,
+    marks: dict[tuple[str, str], ArcMark],
+    options: LearnOptions,
+    monitor: Monitor,
+    fitted: Fitted | None = None,
+) -> tuple[Fitted, dict[tuple[str, str], ArcMark]]:
+    """Return a graph's network, unless it is ``fitted`` already, and the marks with strengths."""
+    if problem.is_mixed:
+        model, data = fit_mixed_network(
+            problem, graph, options, monitor.unstoppable(reporting=True)
+        )
+        notes = (_SAMPLED_BLANKS,) if problem.has_missing else ()
+        fitted = Fitted(model, len(problem.weights), notes)
+    else:
+        data = problem.dataset()
+        fitted = fitted or fit_network(problem, graph, monitor)
+    ordinal = {column.name for column in table.columns if column.kind == "ordinal"}
+    return fitted, with_effects(marks, fitted.model, data, ordinal)
 
 
 def _search(

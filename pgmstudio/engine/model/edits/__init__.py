@@ -46,7 +46,7 @@ from pgmstudio.engine.model.edits.groups import (
 )
 from pgmstudio.engine.model.edits.interpolation import interpolate_table
 from pgmstudio.engine.model.edits.intervals import set_bounds
-from pgmstudio.engine.model.edits.reversal import reverse_arc
+from pgmstudio.engine.model.edits.reversal import reverse_arc, turn_arc
 from pgmstudio.engine.model.edits.roles import (
     add_decision,
     add_utility,
@@ -169,5 +169,6 @@ __all__ = [
     "set_values",
     "set_view",
     "set_watched",
+    "turn_arc",
     "ungroup",
 ]

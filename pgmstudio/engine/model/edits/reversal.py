@@ -1,4 +1,4 @@
-"""Reversing an arc without changing the joint distribution (Shachter 1986)."""
+"""Reversing an arc: by itself, or without changing the joint distribution (Shachter 1986)."""
 
 from dataclasses import replace
 
@@ -10,10 +10,19 @@ from pgmstudio.engine.model.cpds import TableCPD
 from pgmstudio.engine.model.cpds.base import check_table_size
 from pgmstudio.engine.model.cpds.rows import faulty, normalised, renormalised
 from pgmstudio.engine.model.edits.equation_texts import refuse_equation
-from pgmstudio.engine.model.edits.structure import check_arc, with_nodes
+from pgmstudio.engine.model.edits.structure import add_arc, check_arc, remove_arc, with_nodes
 from pgmstudio.engine.model.network import Network
 from pgmstudio.engine.model.node import Node
 from pgmstudio.engine.model.potentials import align_axes
+
+
+def turn_arc(model: Network, parent: str, child: str) -> Network:
+    """Turn just this arc round, which then counts as decided.
+
+    The tables change as in ``remove_arc`` and ``add_arc``, so the new arc has no influence until
+    its table is filled in or fitted. Any other path between the ends raises ``CycleError``.
+    """
+    return add_arc(remove_arc(model, parent, child), child, parent)
 
 
 def reverse_arc(model: Network, parent: str, child: str) -> Network:

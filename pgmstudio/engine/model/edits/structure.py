@@ -123,6 +123,7 @@ def update_references(model: Network, new_names: Mapping[str, str]) -> Network:
         map_evidence(model, rename),
         diagram=_renamed_diagram(model.diagram, new_names),
         causality=model.causality.renamed(new_names),
+        origin=model.origin and model.origin.renamed(new_names),
         target=new_names.get(model.target, ""),
         watched=tuple(new_names[name] for name in model.watched if name in new_names),
     )
