@@ -2,7 +2,7 @@
 
 import json
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -23,6 +23,7 @@ from pgmstudio.engine.formats.graphml import Attributes, write_graphml
 from pgmstudio.engine.formats.svg import write_svg
 from pgmstudio.engine.model.base import Model
 from pgmstudio.engine.model.cpds import EquationCPD
+from pgmstudio.engine.model.groups import Groups
 from pgmstudio.engine.model.marks import link_symbol
 from pgmstudio.engine.model.network import KINDS, Network
 
@@ -111,9 +112,20 @@ def _dot(model: Network) -> bytes:
             x, y = look.position
             parts.append(f'pos="{x:g},{-y:g}"')
         lines.append(f"  {quote(name)} [{', '.join(parts)}];")
+    lines += _clusters(model.diagram.groups, "", "  ")
     for source, target, kind in _links(model):
         lines.append(f"  {quote(source)} -> {quote(target)}{_DOT_STYLES[kind]};")
     return "\n".join([*lines, "}", ""]).encode()
+
+
+def _clusters(groups: Groups, outer: str, indent: str) -> Iterator[str]:
+    """Yield the groups inside one as DOT's clusters."""
+    for name in groups.children[outer]:
+        yield f"{indent}subgraph {quote(f'cluster_{name}')} {{"
+        yield f"{indent}  label={c_string(name)};"
+        yield from (f"{indent}  {quote(member)};" for member in groups[name].members)
+        yield from _clusters(groups, name, indent + "  ")
+        yield f"{indent}}}"
 
 
 def _node_attributes(model: Network, name: str) -> Attributes:
@@ -130,6 +142,8 @@ def _node_attributes(model: Network, name: str) -> Attributes:
         attributes["equation"] = cpd.text
     if role := model.causality.roles.get(name):
         attributes["role"] = role
+    if group := model.diagram.groups.owners.get(name):
+        attributes["group"] = group
     if look.colour:
         attributes["colour"] = look.colour
     if look.position:

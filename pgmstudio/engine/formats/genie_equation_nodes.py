@@ -110,6 +110,7 @@ def _add_intervals(builder: NetworkBuilder, element: Element) -> str:
             source.place,
             states=labels if all(labels) else interval_labels(bounds),
             parents=[source.name],
+            group=source.group,
             make_cpd=EquationFactory(_build_interval),
             bounds=bounds,
             position=position,

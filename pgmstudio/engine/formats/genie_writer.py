@@ -232,6 +232,7 @@ def losses(model: Network) -> list[str]:
         keeps_titles=True,
         keeps_colours=True,
         keeps_notes=True,
+        keeps_groups=True,
         keeps_state_titles=not any(model.variable(name).state_titles for name in equations),
         keeps_values=True,
         keeps_support=True,
@@ -241,5 +242,7 @@ def losses(model: Network) -> list[str]:
     )
     if obstacle:
         lost.append(f"any of the equations, because {obstacle}")
-    lost += character_losses(model, (note.text for note in model.diagram.notes))
+    texts = [note.text for note in model.diagram.notes]
+    texts += [group.description for group in model.diagram.groups.values()]
+    lost += character_losses(model, texts)
     return lost + property_losses(model)

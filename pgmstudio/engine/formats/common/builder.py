@@ -48,6 +48,7 @@ from pgmstudio.engine.model.cpds.rows import faulty, normalised
 from pgmstudio.engine.model.diagram import Diagram, Look, Note
 from pgmstudio.engine.model.edits.diagram import checked_point
 from pgmstudio.engine.model.graph import CycleError
+from pgmstudio.engine.model.groups import Group, Groups
 from pgmstudio.engine.model.network import (
     BayesianNetwork,
     DynamicNetwork,
@@ -86,6 +87,8 @@ class NetworkBuilder:
         self.nodes: dict[str, NodeDeclaration] = {}
         self.constants: dict[str, float] = {}
         self.canvas_notes: list[Note] = []
+        #: Without their members, which the nodes' declarations give.
+        self.groups: dict[str, Group] = {}
         #: The findings that are entered, by variable.
         self.evidence: dict[str, Any] = {}
         #: The findings of each saved case.
@@ -179,11 +182,14 @@ class NetworkBuilder:
             properties=tuple(self.properties),
             transitions=transitions,
             constants=self.constants,
-            diagram=Diagram(looks, tuple(self.canvas_notes)),
+            diagram=Diagram(looks, tuple(self.canvas_notes), groups=self._build_groups()),
         )
         evidence = self._valid_findings(model, self.evidence)
         cases = {name: self._valid_findings(model, case) for name, case in self.cases.items()}
         return replace(model, evidence=evidence, cases=cases)
+
+    def _build_groups(self) -> Groups:
+        return Groups.of(self.groups, {name: node.group for name, node in self.nodes.items()})
 
     def _with_notes(self, model: Network) -> OpenedModel:
         losses = _fill_templates(self._names_by_loss)

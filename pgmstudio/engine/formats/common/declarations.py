@@ -100,6 +100,8 @@ class NodeDeclaration:
     role: Role | None = None
     position: Point | None = None
     colour: str = ""
+    #: The group that it is directly in, which is a key of the builder's ``groups``.
+    group: str = ""
     #: The number behind each state, unless they are intervals.
     values: Sequence[float] = ()
     #: What the file's own tool shows in place of each state's name; "" for none.

@@ -160,6 +160,7 @@ def _rename(model: Network, renaming: _Renaming, is_restoring: bool) -> Network:
             cpd = renamed_equation(cpd, variables[name], parents, constant_names)
         nodes.append(Node(variables[name], tuple(map(new_name, node.parents)), cpd, node.support))
     looks = {new_name(name): look for name, look in model.diagram.looks.items()}
+    groups = model.diagram.groups.with_members({name: new_name(name) for name in model.nodes})
     transitions = {
         new_name(name): replace(transition, previous=tuple(map(new_name, transition.previous)))
         for name, transition in model.transitions.items()
@@ -169,7 +170,7 @@ def _rename(model: Network, renaming: _Renaming, is_restoring: bool) -> Network:
         name=model.name,
         description=model.description,
         properties=model.properties,
-        diagram=Diagram(looks, model.diagram.notes),
+        diagram=Diagram(looks, model.diagram.notes, groups=groups),
         transitions=transitions,
         constants={new_name(name): value for name, value in model.constants.items()},
         causality=model.causality.renamed({name: new_name(name) for name in model.nodes}),

@@ -123,12 +123,16 @@ def join_lines(lines: Iterable[str]) -> str:
     return "\n".join([*lines, ""])
 
 
-def page_transform(model: Network) -> Callable[[Point], tuple[int, int]]:
+def page_transform(
+    model: Network, centres: Sequence[Point] = ()
+) -> Callable[[Point], tuple[int, int]]:
     """Return the function that takes a point of our canvas to another tool's page.
 
     Other tools take whole coordinates, and show nothing left of or above the origin.
+    ``centres`` are those on the page, if it does not hold every node.
     """
-    points = [look.position for look in model.diagram.looks.values() if look.position]
+    looks = model.diagram.looks.values()
+    points = list(centres) or [look.position for look in looks if look.position]
     points += [note.position for note in model.diagram.notes]
     top_left = np.min([*points, (1, 1)], axis=0)
     shift_x, shift_y = np.where(top_left < 1, _PAGE_MARGIN - top_left, 0).tolist()
