@@ -9,10 +9,10 @@ from pgmstudio.engine.layout.drawing import Box
 from pgmstudio.engine.layout.projection import CORNER
 from pgmstudio.engine.model.node import Node
 from pgmstudio.engine.model.variable import Variable
-from pgmstudio.ui.canvas.names import fit_name, text_length
+from pgmstudio.ui.canvas.names import draw_lines, fit_name, text_length
 from pgmstudio.ui.canvas.nodes import NodePainter, amount_text, bar_area, range_text
 from pgmstudio.ui.canvas.status import shows_histogram
-from pgmstudio.ui.canvas.text import CENTRE, elided, font
+from pgmstudio.ui.canvas.text import elided
 
 #: In screen pixels: the letters of a summary and its line, and the strip for a posterior, without
 #: and with the room around it.
@@ -46,6 +46,8 @@ class DistantNodePainter(NodePainter):
 
     def _title_height(self, area: QRectF, box: Box, node: Node) -> float:
         width, height = self._name_size(area)
+        if height < _LEAST_NAME_HEIGHT + _STRIP_ROOM:
+            return area.height()
         alone = fit_name(box.label, width, height, self._zoom)
 
         def can_spare(room: int) -> bool:
@@ -71,9 +73,9 @@ class DistantNodePainter(NodePainter):
         height = round(body.height() * self._zoom)
         if height >= _SUMMARY_HEIGHT:
             self._painter.setPen(self._theme.muted)
-            self._painter.setFont(font(round(_SUMMARY_PIXELS / self._zoom)))
             line = QRectF(body.left(), body.top(), body.width(), _SUMMARY_HEIGHT / self._zoom)
-            self._painter.drawText(line, CENTRE, self._summary(node, self._name_size(area)[0]))
+            summary = self._summary(node, self._name_size(area)[0])
+            draw_lines(self._painter, line, [summary], round(_SUMMARY_PIXELS / self._zoom))
         if height:
             self._paint_strip(body.adjusted(CORNER, 0, -CORNER, 0), node.variable)
 

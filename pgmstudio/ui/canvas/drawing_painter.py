@@ -43,7 +43,7 @@ CORNER_ZOOM = 0.3
 #: Below this zoom only names can be read, and boxes and links are painted in bulk.
 OVERVIEW_ZOOM = 0.22
 #: An overview with more boxes in view has no time for their names.
-MOST_NAMED_BOXES = 1500
+_MOST_NAMED_BOXES = 1500
 #: A name needs a box of this many pixels, or it would run into its neighbours' names.
 _LEAST_NAMED_WIDTH = 8
 _LEAST_NAMED_HEIGHT = 4
@@ -243,6 +243,7 @@ class DrawingPainter:
         scene: DrawingScene,
         boxes: Iterable[int],
         styles: Mapping[int, BoxStyle] | None = None,
+        overview_zoom: float = OVERVIEW_ZOOM,
     ) -> None:
         """Paint these boxes and the labels inside them. Those in ``styles`` take that style."""
         styles = styles or {}
@@ -250,7 +251,7 @@ class DrawingPainter:
         for i in boxes:
             box = scene.drawing.boxes[i]
             style = styles.get(i, box.style)
-            if self.zoom < OVERVIEW_ZOOM and style.shape != "circle":
+            if self.zoom < overview_zoom and style.shape != "circle":
                 in_bulk.setdefault(style, []).append(i)
             else:
                 area = self.paint_strip(scene.boxes[i], box.tag)
@@ -261,7 +262,7 @@ class DrawingPainter:
             self._use_style(style, outline_scale=0)
             self.painter.drawRects([scene.boxes[i] for i in alike])
         self.painter.setRenderHint(_SMOOTH)
-        if sum(map(len, in_bulk.values())) <= MOST_NAMED_BOXES:
+        if sum(map(len, in_bulk.values())) <= _MOST_NAMED_BOXES:
             for style, alike in in_bulk.items():
                 self.painter.setPen(self._ink(style))
                 for i in alike:

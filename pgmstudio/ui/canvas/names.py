@@ -1,13 +1,14 @@
 """Fitting a name into a box that is small on the screen. All lengths are in screen pixels."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from PySide6.QtCore import QRectF
+from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QFontMetricsF, QPainter
 
-from pgmstudio.ui.canvas.text import CENTRE, font
+from pgmstudio.ui.canvas.text import font
 
 #: Smaller letters cannot be read, so a name is shortened instead.
 LEAST_PIXELS = 7
@@ -15,8 +16,9 @@ LEAST_PIXELS = 7
 #: as no less and no more than these sizes on the screen.
 _MOST_SCENE_PIXELS = 25
 _MOST_PIXELS = (9, 12)
-#: The distance between lines, over the size of the letters.
+#: The distance between lines, and from a line's middle to its base, over the size of the letters.
 _LEADING = 1.08
+_BASELINE = 0.35
 _MEASURING_PIXELS = 40
 #: No box has room for more characters.
 _MOST_CHARACTERS = 200
@@ -65,11 +67,17 @@ def _fit(name: str, width: int, height: int, most: int) -> FittedName:
 def draw_name(painter: QPainter, area: QRectF, name: str, zoom: float) -> None:
     """Draw a name with the painter's pen so that it fills an area of the scene."""
     lines, pixels, _ = fit_name(name, int(area.width() * zoom), int(area.height() * zoom), zoom)
-    painter.setFont(font(round(pixels / zoom)))
-    step = _LEADING * pixels / zoom
+    draw_lines(painter, area, lines, round(pixels / zoom))
+
+
+def draw_lines(painter: QPainter, area: QRectF, lines: Sequence[str], size: int) -> None:
+    """Draw lines of text around the middle of an area, in letters of this size in the scene."""
+    painter.setFont(font(size))
+    centre = area.center()
+    # Text at a point is drawn several times faster than text that is aligned in a rectangle.
     for row, line in enumerate(lines):
-        shift = step * (row - (len(lines) - 1) / 2)
-        painter.drawText(area.adjusted(-step, shift - step, step, shift + step), CENTRE, line)
+        drop = _BASELINE + _LEADING * (row - (len(lines) - 1) / 2)
+        painter.drawText(centre + QPointF(-size * text_length(line) / 2, size * drop), line)
 
 
 @lru_cache(maxsize=16384)

@@ -15,8 +15,8 @@ from pgmstudio.engine.model.evidence import Do
 from pgmstudio.ui.canvas.causes import paint_distant_roles, paint_paths
 from pgmstudio.ui.canvas.distant_nodes import DistantNodePainter
 from pgmstudio.ui.canvas.drawing_painter import (
+    CORNER_ZOOM,
     DETAIL_ZOOM,
-    MOST_NAMED_BOXES,
     OVERVIEW_ZOOM,
     DrawingPainter,
 )
@@ -35,6 +35,8 @@ _CHOSEN = Stroke("accent", 2 * LINK_WIDTH)
 _CUT = Stroke("outline", dash="dotted")
 #: In an overview, more squares than this would only hide the nodes.
 _MOST_OVERVIEW_SQUARES = 2000
+#: With more nodes in view, the overview begins sooner and has time only for their names.
+_CROWDED_NODES = 300
 
 
 @dataclass(frozen=True)
@@ -63,11 +65,13 @@ def paint_scene(painter: DrawingPainter, scene: Scene, status: Status, emphasis:
     else:
         paint_paths(painter, scene, emphasis.spotlight)
         painter.paint_links(scene, _emphasised_links(painter, scene, status, emphasis))
-    if painter.zoom < OVERVIEW_ZOOM:
+    visible = painter.visible_boxes(scene)
+    is_crowded = len(visible) > _CROWDED_NODES
+    overview_zoom = CORNER_ZOOM if is_crowded else OVERVIEW_ZOOM
+    if painter.zoom < overview_zoom:
         styles = _overview_styles(scene, status, emphasis)
-        visible = painter.visible_boxes(scene)
-        painter.paint_boxes(scene, visible, styles)
-        if len(visible) <= MOST_NAMED_BOXES:
+        painter.paint_boxes(scene, visible, styles, overview_zoom)
+        if not is_crowded:
             nodes = DistantNodePainter(painter, status, ghosts=False)
             for i in visible:
                 box = scene.drawing.boxes[i]
