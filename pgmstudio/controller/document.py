@@ -13,8 +13,10 @@ from pgmstudio.controller.inference_request import Request
 from pgmstudio.controller.live_inference import LiveInference
 from pgmstudio.controller.preferences import Preferences
 from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.engine.layout.groups import with_newcomers
 from pgmstudio.engine.layout.overlaps import with_room
 from pgmstudio.engine.model.base import Model, Problem
+from pgmstudio.engine.model.diagram import Diagram
 from pgmstudio.engine.model.network import Network
 
 _Arguments = ParamSpec("_Arguments")
@@ -33,6 +35,8 @@ class Selection:
     potentials: tuple[frozenset[str], ...] = ()
     #: Two-headed arcs, as the model lists them.
     hidden_causes: tuple[tuple[str, str], ...] = ()
+    #: The nodes in these need not be among ``nodes``.
+    groups: tuple[str, ...] = ()
 
     @classmethod
     def of_table(cls, names: Sequence[str]) -> "Selection":
@@ -40,7 +44,7 @@ class Selection:
         return cls(tuple(names)) if len(names) == 1 else cls(potentials=(frozenset(names),))
 
     def _parts(self) -> tuple[tuple[Any, ...], ...]:
-        return self.nodes, self.arcs, self.notes, self.potentials, self.hidden_causes
+        return self.nodes, self.arcs, self.notes, self.potentials, self.hidden_causes, self.groups
 
     def __bool__(self) -> bool:
         return any(self._parts())
@@ -69,7 +73,13 @@ class Selection:
             tuple(note for note in self.notes if note < len(model.diagram.notes)),
             tuple(key for key in self.potentials if key in model.potentials),
             tuple(pair for pair in self.hidden_causes if pair in model.causality.hidden_causes),
+            tuple(name for name in self.groups if name in model.diagram.groups),
         )
+
+    def with_members(self, model: Network) -> "Selection":
+        """Return the selection with the nodes of its groups in the place of the groups."""
+        members = [name for group in self.groups for name in model.diagram.groups.variables(group)]
+        return replace(self, nodes=tuple(dict.fromkeys([*self.nodes, *members])), groups=())
 
 
 @dataclass(frozen=True)
@@ -91,6 +101,8 @@ class Document(Editable):
     """An open network. Every change to it is an undo step, and restarts live inference."""
 
     model: Network
+    #: These nodes are about to be selected, which is the time to bring them out of folded groups.
+    selecting = Signal(tuple)
     selected = Signal()
     lit = Signal()
     #: An edit was refused, with the error.
@@ -102,6 +114,8 @@ class Document(Editable):
         super().__init__(model, name, path, saved)
         self.selection = Selection()
         self.spotlight = Spotlight()
+        #: The diagrams from just before and just after some groups were unfolded.
+        self.unfoldings: dict[frozenset[str], tuple[Diagram, Diagram]] = {}
         self.problems: dict[str, Problem] = {}
         self.live = LiveInference(self)
         self._request = Request(model, Preferences().memory_budget)
@@ -130,7 +144,7 @@ class Document(Editable):
 
     def apply(self, title: str, model: Network, selection: Selection | None = None) -> None:
         if model != self.model:
-            model = with_room(self.model, model)
+            model = with_room(self.model, with_newcomers(self.model, model))
             before = partial(self._show, self.model, self.selection)
             after = partial(self._show, model, self.selection if selection is None else selection)
             self.history.push(Step(title, before, after))
@@ -138,6 +152,7 @@ class Document(Editable):
     def select(self, selection: Selection) -> None:
         """Change the selection, which is not an undo step."""
         selection = selection.within(self.model)
+        self.selecting.emit(selection.nodes)
         if selection != self.selection:
             self.selection = selection
             self.selected.emit()

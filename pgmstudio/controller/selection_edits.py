@@ -21,7 +21,8 @@ def snapped(point: Iterable[float], to_grid: bool = True) -> Point:
 
 
 def shifted(model: Network, selection: Selection, dx: float, dy: float) -> Network:
-    """Move the selected nodes and notes."""
+    """Move the selected nodes, groups and notes."""
+    selection = selection.with_members(model)
     places = {name: model.diagram.look(name).position or (0, 0) for name in selection.nodes}
     notes = [
         replace(note, position=(note.position[0] + dx, note.position[1] + dy))
@@ -34,7 +35,7 @@ def shifted(model: Network, selection: Selection, dx: float, dy: float) -> Netwo
 
 
 def deleted(model: Network, selection: Selection) -> Network:
-    """Remove all that is selected."""
+    """Remove all that is selected, but for the nodes that are selected only as a group."""
     for key in selection.potentials:
         model = edits.remove_potential(model, key)
     for a, b in selection.hidden_causes:

@@ -7,11 +7,12 @@ from html import escape
 from itertools import islice, product
 
 from pgmstudio.engine.core.arrays import Floats
-from pgmstudio.engine.core.formatting import percent
+from pgmstudio.engine.core.formatting import counted, percent
 from pgmstudio.engine.core.monitor import UNWATCHED, Monitor
 from pgmstudio.engine.formats.svg import colour, shape_element, svg_element, text_element
 from pgmstudio.engine.inference.answer import Answer, Density
-from pgmstudio.engine.layout.drawing import Box, BoxStyle
+from pgmstudio.engine.layout.drawing import Box, BoxStyle, Tag
+from pgmstudio.engine.layout.groups import group_of, grouped
 from pgmstudio.engine.layout.node_size import (
     MOST_ROWS,
     PADDING,
@@ -88,13 +89,25 @@ def html_report(
 
 
 def _picture(model: Network, answer: Answer | None) -> str:
-    drawing = project(model)
+    drawing = grouped(model, project(model))
+    drawing = drawing.with_boxes(tuple(_with_count(model, box) for box in drawing.boxes))
     if not drawing.boxes:
         return ""
     if answer is None:
         return svg_element(drawing, "The network")
     draw_node = partial(_draw_node, model, answer, dict(answer.posteriors))
     return svg_element(drawing, "The network", draw_box=draw_node)
+
+
+def _with_count(model: Network, box: Box) -> Box:
+    """Return a folded group's box with a strip that says what it holds, and others as they are."""
+    if not (group := group_of(box.name)):
+        return box
+    names = model.diagram.groups.variables(group)
+    text = counted(len(names), "node")
+    if findings := len(model.evidence.keys() & names):
+        text += f", {counted(findings, 'finding')}"
+    return box._replace(tag=Tag(text, box.style._replace(shade=0.1)))
 
 
 def _draw_node(

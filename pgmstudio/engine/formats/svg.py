@@ -29,7 +29,8 @@ from pgmstudio.engine.layout.drawing import (
     Drawing,
     Stroke,
 )
-from pgmstudio.engine.layout.node_size import shorten, text_width
+from pgmstudio.engine.layout.groups import FRAME_PADDING, GroupedDrawing, group_of
+from pgmstudio.engine.layout.node_size import TITLE_FONT_SCALE, TITLE_HEIGHT, shorten, text_width
 
 _MARGIN = 12
 _LINE_HEIGHT = 18
@@ -75,11 +76,13 @@ def svg_element(
         f'font-family="sans-serif" font-size="12" fill="{colour("text")}">',
         f'<rect x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height:.1f}" fill="white"/>',
         *_heading(heading, left, top),
+        *_frames(drawing),
         *_links(drawing),
     ]
     corners = (drawing.centres - drawing.sizes / 2).tolist()
     for box, (x, y) in zip(drawing.boxes, corners, strict=True):
-        elements = _tag(box) + (draw_box or _labelled_shape)(box._replace(size=box.inner_size))
+        draw = draw_box if draw_box and not group_of(box.name) else _labelled_shape
+        elements = _tag(box) + draw(box._replace(size=box.inner_size))
         parts.append(f'<g transform="translate({x:.1f} {y:.1f})">{elements}</g>')
     return "\n".join([*parts, "</svg>"])
 
@@ -130,6 +133,17 @@ def _heading(lines: list[tuple[str, str]], left: float, top: float) -> Iterator[
         if fill:
             yield f'<circle cx="{left + 6:.1f}" cy="{middle:.1f}" r="5" fill="{colour(fill)}"/>'
         yield text_element(text, left + _LINE_HEIGHT if fill else left, middle)
+
+
+def _frames(drawing: Drawing) -> Iterator[str]:
+    """Yield the frames of the open groups, with their titles."""
+    for box in drawing.frame_boxes if isinstance(drawing, GroupedDrawing) else ():
+        x, y = box.centre or (0, 0)
+        width, height = box.size
+        text = shorten(box.label, (width - FRAME_PADDING) / TITLE_FONT_SCALE)
+        title = text_element(text, FRAME_PADDING, TITLE_HEIGHT / 2 + 2, 'font-weight="600"')
+        place = f"translate({x - width / 2:.1f} {y - height / 2:.1f})"
+        yield f'<g transform="{place}">{shape_element(box.style, width, height)}{title}</g>'
 
 
 def _links(drawing: Drawing) -> Iterator[str]:

@@ -11,12 +11,13 @@ import numpy as np
 from pgmstudio.engine.core.arrays import Floats
 from pgmstudio.engine.layout.drawing import LINK_WIDTH, Box, BoxStyle, Drawing, Link, Stroke
 from pgmstudio.engine.layout.node_size import TITLE_HEIGHT, Size, compact_size
-from pgmstudio.engine.layout.projection import CORNER, box_size
+from pgmstudio.engine.layout.projection import CORNER, box_size, node_boxes
 from pgmstudio.engine.layout.quality import extent
 from pgmstudio.engine.layout.separation import middle
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.diagram import Diagram, Point
 from pgmstudio.engine.model.edits.diagram import MAX_COORDINATE
+from pgmstudio.engine.model.groups import Groups
 from pgmstudio.engine.model.network import Network
 
 #: The room between a frame and what it holds. Its title comes on top of that.
@@ -97,13 +98,14 @@ def group_centres(diagram: Diagram) -> dict[str, Point]:
     return centres
 
 
-def group_style(colour: str, folded: bool) -> BoxStyle:
-    """Return the style of a folded group's box, or of an open one's frame."""
-    colour = colour or "accent"
+def group_style(groups: Groups, name: str, folded: bool) -> BoxStyle:
+    """Return the style of a group's folded box, or of its frame, which is deeper if nested."""
+    colour = groups[name].colour or "accent"
     if folded:
         outline = Stroke("outline", 1.0)
         return BoxStyle("rectangle", CORNER, colour, 0.24, outline, bold=True, enlarges_text=True)
-    return BoxStyle("rectangle", CORNER + 3, colour, 0.09, Stroke("outline", 1.0, shade=0.7))
+    shade = 0.02 + 0.055 * min(len(groups.path(name)), 3)
+    return BoxStyle("rectangle", CORNER + 3, colour, shade, Stroke("outline", 1.0, shade=0.8))
 
 
 class Frame(NamedTuple):
@@ -157,7 +159,7 @@ def grouped(model: Network, drawing: Drawing) -> Drawing:
     boxes = [box for box in drawing.boxes if box.name not in away]
     centres = group_centres(model.diagram)
     for name in dict.fromkeys(away[name] for name in drawing.names if name in away):
-        style = group_style(groups[name].colour, folded=True)
+        style = group_style(groups, name, folded=True)
         boxes.append(Box(box_name(name), folded_size(name), centres.get(name), name, style))
     index = {box.name: i for i, box in enumerate(boxes)}
     places = [index[box_name(away[name]) if name in away else name] for name in drawing.names]
@@ -197,8 +199,24 @@ def _frames(diagram: Diagram, index: Mapping[str, int]) -> tuple[Frame, ...]:
         own = tuple(index[box] for box in boxes if box in index)
         inner = tuple(child for child in children if child in frames)
         if own or inner:
-            frames[name] = Frame(name, group_style(groups[name].colour, folded=False), own, inner)
+            frames[name] = Frame(name, group_style(groups, name, folded=False), own, inner)
     return tuple(reversed(frames.values()))
+
+
+def with_newcomers(before: Network, model: Network) -> Network:
+    """Return an edited network whose new nodes have joined the frame that they were put in."""
+    groups = model.diagram.groups
+    if not before.diagram.groups or len(model.nodes) <= len(before.nodes):
+        return model
+    new = [name for name in model.nodes if name not in before.nodes and name not in groups.owners]
+    places = [place for name in new if (place := model.diagram.look(name).position)]
+    drawing = grouped(before, Drawing(node_boxes(before)))
+    assert isinstance(drawing, GroupedDrawing)
+    for frame in reversed(drawing.frame_boxes if places else []):
+        offsets = np.abs(np.array(places) - frame.centre)
+        if frame.name in groups and (2 * offsets < frame.size).all():
+            return edits.move_to_group(model, frame.name, new)
+    return model
 
 
 def arranged(model: Network, arrange: Arrangement) -> Network:

@@ -7,6 +7,7 @@ from PySide6.QtCore import QPointF, QRectF
 
 from pgmstudio.engine.core.arrays import Floats, Ints
 from pgmstudio.engine.layout.drawing import Box, BoxStyle, Drawing, Link
+from pgmstudio.engine.layout.groups import box_name, grouped
 from pgmstudio.engine.layout.projection import node_boxes
 from pgmstudio.engine.layout.routing import centre_to_centre
 from pgmstudio.engine.model.network import Network
@@ -28,17 +29,24 @@ def _factor_graph(model: Network, nodes: Drawing) -> tuple[list[tuple[str, ...]]
     """Return the variables by which each factor is selected, and the graph with unplaced squares.
 
     The factors are the nodes' own tables, then the potentials that are over no hidden variable.
+    Those that lie wholly inside a folded group are left out.
     """
     hidden = model.diagram.hidden
-    factors: list[tuple[str, ...]] = [(name,) for name in nodes.names]
-    scopes = [(*model.parents[name], name) for name in nodes.names]
+    away = {name: box_name(group) for name, group in model.diagram.groups.folded_away.items()}
+    names = sorted((name for name in model.nodes if name not in hidden), key=away.__contains__)
+    tables: list[tuple[tuple[str, ...], tuple[str, ...]]]
+    tables = [((name,), (*model.parents[name], name)) for name in names]
     for potential in model.potentials.values():
         if hidden.isdisjoint(potential.scope):
-            factors.append(potential.variables)
-            scopes.append(potential.scope)
+            tables.append((potential.variables, potential.scope))
+    factors: list[tuple[str, ...]] = []
     spokes = []
-    for square, scope in enumerate(scopes, start=len(nodes.boxes)):
-        spokes += [Link(square, nodes.index[name], False) for name in scope if name not in hidden]
+    for variables, scope in tables:
+        boxes = dict.fromkeys(away.get(name, name) for name in scope if name not in hidden)
+        if len(boxes) > 1 or variables[0] not in away:
+            square = len(nodes.boxes) + len(factors)
+            spokes += [Link(square, nodes.index[box], False) for box in boxes]
+            factors.append(variables)
     squares = (Box("", _SIZE),) * len(factors)
     return factors, Drawing(nodes.boxes + squares, tuple(spokes), centre_to_centre)
 
@@ -51,7 +59,7 @@ class FactorScene(Scene):
         #: The variables by which each factor is selected: its node, or those of its potential.
         self.factors: list[tuple[str, ...]]
         if before is None:
-            super().__init__(model, Drawing(node_boxes(model)))
+            super().__init__(model, grouped(model, Drawing(node_boxes(model))))
             self.factors, graph = _factor_graph(model, self.drawing)
         else:
             super().__init__(model, before._moved_drawing(model))

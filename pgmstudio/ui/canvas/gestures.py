@@ -4,11 +4,12 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QPen
 
+from pgmstudio.controller import grouping
 from pgmstudio.controller.document import Selection
 from pgmstudio.controller.selection_edits import shifted, snapped
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.layout.curves import ARROW, straight
-from pgmstudio.engine.layout.drawing import Stroke
+from pgmstudio.engine.layout.drawing import BoxStyle, Stroke
 from pgmstudio.engine.layout.obstacles import border_point
 from pgmstudio.engine.layout.routing import arches
 from pgmstudio.engine.model import edits
@@ -18,6 +19,7 @@ from pgmstudio.ui.canvas.scene import Hit
 from pgmstudio.ui.canvas.surface import Surface
 
 _BAND_ALPHA = 28
+_TARGET_STYLE = BoxStyle(corner=12, fill="", outline=Stroke("accent", 2.5, "dashed"))
 
 
 class Gesture:
@@ -87,7 +89,10 @@ class RubberBand(Gesture):
 
 
 class Move(Gesture):
-    """Dragging moves the selection. A click selects, or observes the state under it."""
+    """Dragging moves the selection. A click selects, or observes the state under it.
+
+    What is dropped on a group joins it.
+    """
 
     def __init__(
         self, canvas: Surface, start: QPointF, hit: Hit, extend: bool, exclude: bool
@@ -98,6 +103,9 @@ class Move(Gesture):
         self._exclude = exclude
         self._state = canvas.state_at(hit, start)
         self._before = self._moved = self.document.model
+        self._scene = canvas.scene
+        #: The group that a drop would add the selection to.
+        self._target = ""
         selection = self.document.selection
         self._was_selected = selection.united(hit.selection) == selection
         if not self._was_selected:
@@ -113,10 +121,32 @@ class Move(Gesture):
             step = np.array(snapped(origin + step)) - origin
         self._moved = shifted(self._before, self.document.selection, step[0], step[1])
         self.canvas.preview(self._moved)
+        self._target = self._group_to_join()
+
+    def _group_to_join(self) -> str:
+        """Return the group under the pointer, unless it holds what is dragged or is dragged too."""
+        target = self._scene.group_at(self.point)
+        if not target:
+            return ""
+        dragged = self.document.selection.with_members(self._before).nodes
+        members = self._before.diagram.groups.variables(target)
+        return target if dragged and set(members).isdisjoint(dragged) else ""
+
+    def paint(self, shapes: DrawingPainter) -> None:
+        """Outline the group that a drop would add to."""
+        if self._target:
+            area = self._scene.group_areas[self._target].adjusted(-3, -3, 3, 3)
+            shapes.paint_box(area, _TARGET_STYLE)
 
     def drop(self) -> None:
         """Make the whole move one undo step."""
-        self.document.apply("Move", self._moved)
+        if not self._target:
+            self.document.apply("Move", self._moved)
+            return
+        try:
+            grouping.move_into(self.document, self._target, self._moved)
+        except StudioError as error:
+            self.canvas.show_refusal(error)
 
     def click(self) -> None:
         """Select only what was clicked, or toggle it when extending the selection."""

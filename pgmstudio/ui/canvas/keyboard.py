@@ -1,11 +1,12 @@
 """Getting about the canvas without a mouse."""
 
 import numpy as np
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QKeyEvent
 
 from pgmstudio.controller.document import Selection
 from pgmstudio.controller.selection_edits import GRID, shifted
+from pgmstudio.engine.layout.groups import box_name
 from pgmstudio.engine.model import edits
 from pgmstudio.ui.canvas.drawing_scene import as_array
 from pgmstudio.ui.canvas.surface import Surface
@@ -19,6 +20,8 @@ _DIRECTIONS: dict[int, _Direction] = {
     Qt.Key.Key_Down: (0, 1),
 }
 _PAN_PIXELS = 80
+#: An open group is reached at this corner of its frame, where its title is.
+_TITLE_SIZE = QSizeF(80, 24)
 #: In looking for the next node, distance to the side counts this many times distance ahead.
 _SIDEWAYS_COST = 2.5
 
@@ -62,15 +65,20 @@ def _enter_finding(canvas: Surface, name: str, digit: int, exclude: bool) -> Non
 
 
 def _select_neighbour(canvas: Surface, direction: _Direction, extend: bool) -> None:
-    """Select the next node or note in a direction, or with no selection the most central."""
+    """Select the next node, note or group in a direction, or with no selection the most central."""
     scene = canvas.scene
     selection = canvas.document.selection
-    areas = [*scene.boxes, *scene.notes]
+    titles = {box.name: QRectF(area.topLeft(), _TITLE_SIZE) for box, area in scene.frames}
+    areas = [*scene.boxes, *scene.notes, *titles.values()]
     if not areas:
         return
     first_note = len(scene.names)
+    first_frame = first_note + len(scene.notes)
     centres = np.array([as_array(area.center()) for area in areas])
     selected = [first_note + note for note in selection.notes]
+    places = {box_name(name): place for place, name in enumerate(titles, first_frame)}
+    places |= scene.index
+    selected += [places[box] for box in map(box_name, selection.groups) if box in places]
     selected += [scene.index[name] for name in scene.shown(selection)]
     links = selection.arcs + selection.hidden_causes
     selected += [scene.index[child] for _, child in links if child in scene.index]
@@ -85,7 +93,9 @@ def _select_neighbour(canvas: Surface, direction: _Direction, extend: bool) -> N
     if not np.isfinite(costs[best]):
         return
     if best < first_note:
-        reached = Selection((scene.names[best],))
+        reached = scene.selection_of([scene.names[best]])
+    elif best >= first_frame:
+        reached = Selection(groups=(list(titles)[best - first_frame],))
     else:
         reached = Selection(notes=(best - first_note,))
     # What is reached goes last, since the next step starts from there.
@@ -99,7 +109,7 @@ def select_next_arc(canvas: Surface) -> None:
     anchor = selection.nodes[-1] if selection.nodes else canvas.arc_anchor
     scene = canvas.scene
     links = [i for i, arc in enumerate(scene.arcs) if anchor in arc] or range(len(scene.arcs))
-    arcs = [scene.link_hit(link).selection for link in links]
+    arcs = [hit.selection for hit in map(scene.link_hit, links) if not hit.group]
     if not arcs:
         return
     position = (arcs.index(selection) + 1) % len(arcs) if selection in arcs else 0

@@ -21,6 +21,7 @@ from pgmstudio.ui.canvas.drawing_painter import (
     DrawingPainter,
 )
 from pgmstudio.ui.canvas.factors import SQUARE_STYLE, FactorScene
+from pgmstudio.ui.canvas.groups import paint_folded, paint_frames
 from pgmstudio.ui.canvas.nodes import NodePainter
 from pgmstudio.ui.canvas.pixels import PictureScene, paint_picture
 from pgmstudio.ui.canvas.scene import NOTE_PADDING, Hit, Scene
@@ -54,7 +55,8 @@ class Emphasis:
 
 
 def paint_scene(painter: DrawingPainter, scene: Scene, status: Status, emphasis: Emphasis) -> None:
-    """Paint the notes, the links and the nodes, in that order."""
+    """Paint the frames, the notes, the links and the nodes, in that order."""
+    paint_frames(painter, scene, emphasis.selection.groups)
     _paint_notes(painter, scene, emphasis)
     if isinstance(scene, PictureScene):
         selected = scene.shown(emphasis.selection)
@@ -79,6 +81,7 @@ def paint_scene(painter: DrawingPainter, scene: Scene, status: Status, emphasis:
                     nodes.paint_strip_over(scene.boxes[i], box, node.variable)
     else:
         _paint_nodes(painter, scene, status, emphasis)
+    paint_folded(painter, scene, status, emphasis.selection.groups)
     paint_distant_roles(painter, scene)
 
 
@@ -197,6 +200,8 @@ def _paint_nodes(painter: DrawingPainter, scene: Scene, status: Status, emphasis
     hover = emphasis.hover
     least_ring_width = 3 / painter.zoom
     for i in painter.visible_boxes(scene):
+        if i >= len(scene.nodes):
+            break
         box = scene.drawing.boxes[i]
         area = scene.boxes[i]
         name = box.name

@@ -1,6 +1,7 @@
 """Where everything on the canvas lies, and what is under a point."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, reduce
 
 import numpy as np
@@ -9,7 +10,15 @@ from PySide6.QtGui import QFontMetricsF
 
 from pgmstudio.controller.document import Selection
 from pgmstudio.engine.core.arrays import Floats
-from pgmstudio.engine.layout.drawing import Drawing, Link
+from pgmstudio.engine.layout.drawing import Box, Drawing, Link
+from pgmstudio.engine.layout.groups import (
+    GroupedDrawing,
+    box_name,
+    group_centres,
+    group_of,
+    grouped,
+)
+from pgmstudio.engine.layout.node_size import TITLE_HEIGHT
 from pgmstudio.engine.layout.projection import project
 from pgmstudio.engine.model.network import Network
 from pgmstudio.engine.model.transitions import previous_step_name
@@ -44,7 +53,7 @@ def grid_offsets(steps: int, step_size: tuple[float, float]) -> Floats:
 
 @dataclass(frozen=True)
 class Hit:
-    """What lies under a point: a node, a link, a note, a factor, or nothing."""
+    """What lies under a point: a node, a link, a note, a factor, a group, or nothing."""
 
     node: str | None = None
     #: The point is on the node's border, where a drag draws an arc.
@@ -55,10 +64,16 @@ class Hit:
     factor: tuple[str, ...] = ()
     #: The ends of a two-headed arc.
     hidden_cause: tuple[str, str] | None = None
+    #: A folded group, or an open one by its title or its border.
+    group: str = ""
+    #: The position of a link that leads to that folded group, if the point is on it.
+    merged: int | None = None
 
     @property
     def selection(self) -> Selection:
         """What a click here selects."""
+        if self.group:
+            return Selection(groups=(self.group,))
         if self.factor:
             return Selection.of_table(self.factor)
         if self.hidden_cause:
@@ -77,9 +92,19 @@ class Scene(DrawingScene):
     movable = True
 
     def __init__(self, model: Network, drawing: Drawing | None = None) -> None:
-        """``drawing`` has a box for each node that is not hidden. By default it is the graph."""
-        super().__init__(drawing or project(model))
+        """``drawing`` has a box for each node that is not hidden. By default it is the graph.
+
+        There, the members of a folded group have none, and the boxes of such groups come last.
+        """
+        super().__init__(drawing or grouped(model, project(model)))
         self.model = model
+        #: The names of the boxes that are nodes.
+        self.nodes = self.names
+        #: The nodes that have no box because a group's stands for them, each with that group.
+        self.folded_away: Mapping[str, str] = {}
+        if isinstance(self.drawing, GroupedDrawing):
+            self.nodes = [name for name in self.names if not group_of(name)]
+            self.folded_away = model.diagram.groups.folded_away
         self.notes = [
             QRectF(*note.position, *_note_size(note.text)) for note in model.diagram.notes
         ]
@@ -98,8 +123,9 @@ class Scene(DrawingScene):
 
     def _moved_drawing(self, model: Network) -> Drawing:
         boxes = []
+        centres = group_centres(model.diagram) if self.folded_away else {}
         for box in self.drawing.boxes:
-            position = model.diagram.look(box.name).position
+            position = centres.get(group_of(box.name)) or model.diagram.look(box.name).position
             boxes.append(box if position == box.centre else box._replace(centre=position))
         return self.drawing.dragged_to(tuple(boxes))
 
@@ -116,7 +142,54 @@ class Scene(DrawingScene):
     def link_hit(self, link: int) -> Hit:
         """Return what a point on the link at this position hits."""
         arc = self.arcs[link]
+        source, target = self.drawing.ends[link]
+        if group := group_of(self.names[target]) or group_of(self.names[source]):
+            return Hit(group=group, merged=int(link))
         return Hit(hidden_cause=arc) if self.drawing.two_headed[link] else Hit(arc=arc)
+
+    def merged_links(self, link: int) -> list[str]:
+        """Return, in words, the model's links between the boxes at the ends of a link."""
+        ends = {self.names[end] for end in self.drawing.ends[link]}
+        whole = project(self.model)
+        texts = []
+        for other in whole.links:
+            first, second = whole.boxes[other.source], whole.boxes[other.target]
+            if {self._box_of(first.name), self._box_of(second.name)} == ends:
+                symbol = "↔" if other.two_headed else "→" if other.directed else "–"
+                texts.append(f"{first.label} {symbol} {second.label}")
+        return texts
+
+    def _box_of(self, node: str) -> str:
+        return box_name(self.folded_away[node]) if node in self.folded_away else node
+
+    @cached_property
+    def frames(self) -> list[tuple[Box, QRectF]]:
+        """The frame of each open group with its rectangle, the outer ones first."""
+        boxes = self.drawing.frame_boxes if isinstance(self.drawing, GroupedDrawing) else []
+        return list(zip(boxes, DrawingScene(Drawing(tuple(boxes))).boxes, strict=True))
+
+    @cached_property
+    def group_areas(self) -> dict[str, QRectF]:
+        """The rectangle of each group that shows, open or folded, the outer ones first."""
+        areas = {box.name: area for box, area in self.frames}
+        return areas | {group_of(name): self.box(name) for name in self.names[len(self.nodes) :]}
+
+    def group_at(self, point: QPointF) -> str:
+        """Return the innermost group whose frame or box holds a point, or ""."""
+        areas = reversed(self.group_areas.items())
+        return next((name for name, area in areas if area.contains(point)), "")
+
+    def selection_of(self, boxes: Sequence[str]) -> Selection:
+        """Return the selection of the nodes and folded groups that have these boxes."""
+        nodes = tuple(name for name in boxes if not group_of(name))
+        return Selection(nodes, groups=tuple(filter(None, map(group_of, boxes))))
+
+    def as_shown(self, selection: Selection) -> Selection:
+        """Return the selection with each folded group in the place of its selected members."""
+        if not self.folded_away:
+            return selection
+        boxes = self.selection_of(list(dict.fromkeys(map(self._box_of, selection.nodes))))
+        return replace(selection, nodes=()).united(boxes)
 
     @cached_property
     def bounds(self) -> QRectF:
@@ -128,17 +201,17 @@ class Scene(DrawingScene):
         return [name for name in selection.nodes if name in self.index]
 
     def extent(self, selection: Selection) -> QRectF:
-        """Return the area that holds the selected nodes and notes."""
+        """Return the area that holds the selected nodes, groups and notes."""
         areas = [self.box(name) for name in self.shown(selection)]
+        areas += [self.group_areas[name] for name in selection.groups if name in self.group_areas]
         areas += [self.notes[note] for note in selection.notes]
         return reduce(QRectF.united, areas, QRectF())
 
     def inside(self, area: QRectF) -> Selection:
-        """Return the nodes and notes that an area touches."""
-        return Selection(
-            nodes=tuple(self.names[i] for i in np.flatnonzero(self.boxes_touching(area))),
-            notes=tuple(i for i, note in enumerate(self.notes) if area.intersects(note)),
-        )
+        """Return the nodes, folded groups and notes that an area touches."""
+        boxes = [self.names[i] for i in np.flatnonzero(self.boxes_touching(area))]
+        notes = tuple(i for i, note in enumerate(self.notes) if area.intersects(note))
+        return replace(self.selection_of(boxes), notes=notes)
 
     def free_spot(self, near: QPointF) -> QPointF:
         """Return the nearest place on a coarse grid where a new node would touch nothing."""
@@ -155,11 +228,28 @@ class Scene(DrawingScene):
         if len(under):
             topmost = under[-1]
             depth = -outside_by[topmost]
-            return Hit(self.names[topmost], rim=depth < min(reach / 3, _RIM_DEPTH))
+            return self._box_hit(topmost, rim=depth < min(reach / 3, _RIM_DEPTH))
         if len(outside_by) and outside_by.min() <= reach:
-            return Hit(self.names[outside_by.argmin()], rim=True)
+            return self._box_hit(int(outside_by.argmin()), rim=True)
         for note in reversed(range(len(self.notes))):
             if self.notes[note].contains(point):
                 return Hit(note=note)
         links, distances = self.links_near(point, reach)
-        return self.link_hit(links[distances.argmin()]) if len(links) else Hit()
+        return (
+            self.link_hit(links[distances.argmin()])
+            if len(links)
+            else self._frame_hit(point, reach)
+        )
+
+    def _box_hit(self, box: int, rim: bool) -> Hit:
+        name = self.names[box]
+        return Hit(group=group_of(name)) if group_of(name) else Hit(name, rim)
+
+    def _frame_hit(self, point: QPointF, reach: float) -> Hit:
+        """Return the frame whose title or border is under a point. Its inside counts as canvas."""
+        for box, area in reversed(self.frames):
+            body = area.adjusted(reach, TITLE_HEIGHT, -reach, -reach)
+            is_near = area.adjusted(-reach / 2, -reach / 2, reach / 2, reach / 2).contains(point)
+            if is_near and not body.contains(point):
+                return Hit(group=box.name)
+        return Hit()

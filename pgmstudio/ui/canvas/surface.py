@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from PySide6.QtCore import QPoint, QPointF, QRectF, Signal
 
-from pgmstudio.controller import selection_edits
+from pgmstudio.controller import grouping, selection_edits
 from pgmstudio.controller.document import Document, Selection
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.layout.projection import is_compact
@@ -62,6 +62,7 @@ class Surface(Camera):
         self._refusing = False
         #: The centre and the zoom to go back to after a focus, or ``None`` to fit the view.
         self._unfocused_view: tuple[QPointF, float] | None = None
+        document.selecting.connect(self._unfold_to)
         document.selected.connect(self._follow_selection)
 
     @property
@@ -142,6 +143,23 @@ class Surface(Camera):
         title, model = selection_edits.toggled(self.document.model, name, state, exclude)
         self.document.apply(title, model)
 
+    def toggle_folded(self, groups: Sequence[str]) -> None:
+        """Unfold these groups if all are folded, and otherwise fold them."""
+        are_folded = all(self.document.model.diagram.groups[name].folded for name in groups)
+        showed_all = self.visible_area().contains(self.scene.bounds)
+        grouping.set_folded(self.document, groups, not are_folded)
+        area = self.scene.extent(self.document.selection)
+        if showed_all and not self.visible_area().contains(self.scene.bounds):
+            self.fit()
+        elif not self.visible_area().contains(area):
+            self.bring_into_view(area)
+
+    def _unfold_to(self, names: Sequence[str]) -> None:
+        if self.focus and not self.scene.index.keys() >= set(names):
+            self.leave_focus()
+        if unseen := self.scene.folded_away.keys() & names:
+            grouping.reveal(self.document, unseen)
+
     def preview(self, model: Network) -> None:
         """Show the nodes and notes where a drag has put them, which is not yet an edit."""
         self.scene = self.scene.moved(model)
@@ -150,6 +168,8 @@ class Surface(Camera):
         """Bring a node into view, or say that it is hidden."""
         if name not in self.scene.index:
             self.leave_focus()
+        if name in self.scene.folded_away:
+            self.document.select(self.document.selection.united(Selection((name,))))
         if name not in self.scene.index:
             self.say(
                 f"{name} is hidden. View › Hidden from the canvas (H) shows it.", fleeting=True

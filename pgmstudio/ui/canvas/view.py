@@ -24,6 +24,7 @@ from pgmstudio.ui.canvas import gestures
 from pgmstudio.ui.canvas.drawing_painter import DETAIL_ZOOM, DrawingPainter
 from pgmstudio.ui.canvas.focus import FocusScene
 from pgmstudio.ui.canvas.focus_gesture import Rearrange
+from pgmstudio.ui.canvas.groups import group_tip
 from pgmstudio.ui.canvas.keyboard import handle_key
 from pgmstudio.ui.canvas.minimap import Minimap, Steer
 from pgmstudio.ui.canvas.nodes import row_at
@@ -359,6 +360,8 @@ class Canvas(Surface):
             self.centre_on(self.scene.box(hit.node).center(), 1.0)
         elif hit.node:
             self.rename(hit.node)
+        elif hit.group:
+            self.toggle_folded([hit.group])
         elif hit.note is not None:
             self.write_note(hit.note, self.scene.notes[hit.note].topLeft())
         elif not hit.selection:
@@ -398,6 +401,8 @@ class Canvas(Surface):
         if hit.node:
             role = _ROLE_TIPS.get(model.causality.roles.get(hit.node, ""), "")
             return f"{self.status.tip(model.variable(hit.node))}\n{role}".strip()
+        if hit.group:
+            return group_tip(self.scene, self.status, hit)
         pair = hit.arc or hit.hidden_cause
         ends = model.causality.marks.get(pair) if pair else None
         if pair and ends and (ends.from_mark == "arrow") == bool(hit.hidden_cause):

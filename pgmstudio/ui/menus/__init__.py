@@ -22,11 +22,14 @@ VARIABLE_TOOLS = ("rename", "hide", "delete")
 
 _CLIPBOARD = ("cut", "copy", "duplicate", "delete")
 _ROLES = ("mark_treatment", "mark_outcome", "mark_adjusted", "mark_unobserved", None)
-_LOOKS = ("Focus", "Select relatives", "Colour", "compact", "hide", None, *_CLIPBOARD)
+_LOOKS = ("Focus", "Select relatives", "Groups", "Colour", "compact", "hide", None, *_CLIPBOARD)
 
 
 def context_entries(selection: Selection) -> tuple[str | None, ...]:
     """Return the commands and submenus of the canvas's context menu. ``None`` is a separator."""
+    if selection.groups:
+        members = ("select_members", "group", "ungroup", "Add to the group", "leave_group", None)
+        return ("fold", "rename", "describe_group", "Colour", None, *members, *_CLIPBOARD)
     if len(selection.nodes) == 1:
         findings = ("Observe", "Rule out", "Intervene", "finding", "watch", "independent", None)
         kinds = ("Type of distribution", "Kind of node", "role")

@@ -19,19 +19,26 @@ from pgmstudio.ui.canvas.keyboard import select_next_arc
 from pgmstudio.ui.canvas.scene import Scene
 from pgmstudio.ui.commands import Command, Menu, has_model, has_nodes, has_selection
 from pgmstudio.ui.editors.equation_text import EquationText
+from pgmstudio.ui.menus.groups import GROUPS_MENU, rename_group, to_delete
 from pgmstudio.ui.waiting import wait_for
 from pgmstudio.ui.workbench import Workbench
 
 
 def _select_all(window: Workbench) -> None:
     scene = window.canvas.scene
-    window.document.select(Selection(tuple(scene.names), (), tuple(range(len(scene.notes)))))
+    notes = Selection(notes=tuple(range(len(scene.notes))))
+    window.document.select(scene.selection_of(scene.names).united(notes))
 
 
 def _delete(window: Workbench) -> None:
+    if selection := to_delete(window):
+        _remove(window, selection)
+
+
+def _remove(window: Workbench, selection: Selection) -> None:
     document = window.document
     before = set(map(frozenset, document.model.edges))
-    model = selection_edits.deleted(document.model, document.selection)
+    model = selection_edits.deleted(document.model, selection)
     document.apply("Delete", model, Selection())
     if added := len(set(map(frozenset, model.edges)) - before):
         text = (
@@ -41,7 +48,11 @@ def _delete(window: Workbench) -> None:
 
 
 def _copied(window: Workbench) -> bytes:
-    return wait_for(partial(clipboard.copied, window.document.model, window.document.selection))
+    return wait_for(partial(clipboard.copied, window.document.model, _with_members(window)))
+
+
+def _with_members(window: Workbench) -> Selection:
+    return window.document.selection.with_members(window.document.model)
 
 
 def _copy(window: Workbench) -> None:
@@ -52,7 +63,7 @@ def _copy(window: Workbench) -> None:
 
 def _cut(window: Workbench) -> None:
     _copy(window)
-    _delete(window)
+    _remove(window, _with_members(window))
 
 
 def _insert(window: Workbench, title: str, content: bytes, at: QPointF | None = None) -> None:
@@ -75,6 +86,7 @@ def _with_pasted(
         point = None if place is None else (place.x(), place.y())
         grown, selection = clipboard.pasted(model, content, point)
         scene = Scene(grown)
+        selection = scene.as_shown(selection)
         if in_view.intersects(scene.extent(selection)):
             break
     # The model and the scene keep these, which would take the window long to work out.
@@ -119,9 +131,12 @@ def _or_in_table(
 
 
 def _has_copyable(window: Workbench) -> bool:
-    return has_model(window) and bool(
-        window.document.selection.nodes + window.document.selection.notes
-    )
+    return _count_named(window) > 0
+
+
+def _count_named(window: Workbench) -> int:
+    selection = window.document.selection if has_model(window) else Selection()
+    return len(selection.nodes) + len(selection.notes) + len(selection.groups)
 
 
 def _find(window: Workbench) -> None:
@@ -135,15 +150,14 @@ def _rename(window: Workbench) -> None:
     if selection.nodes:
         canvas.reveal(selection.nodes[0])
         canvas.rename(selection.nodes[0])
+    elif selection.groups:
+        rename_group(window)
     else:
         canvas.write_note(selection.notes[0], canvas.scene.notes[selection.notes[0]].topLeft())
 
 
 def _one_name_selected(window: Workbench) -> bool:
-    return (
-        has_model(window)
-        and len(window.document.selection.nodes + window.document.selection.notes) == 1
-    )
+    return _count_named(window) == 1
 
 
 def _copy_command(repeat: Repeat, window: Workbench) -> None:
@@ -216,6 +230,7 @@ MENU = Menu(
             canvas_keys=True,
         ),
         Command("rename", "Re&name", _rename, "F2", enabled=_one_name_selected, canvas_keys=True),
+        GROUPS_MENU,
         None,
         Command("select_all", "Select &all", _select_all, "Ctrl+A", canvas_keys=True),
         Command(

@@ -216,7 +216,13 @@ def _kind(kind: str) -> Command:
 
 
 def _paint(colour: str, window: Workbench) -> None:
-    window.document.edit("Colour", edits.set_colour, window.document.selection.nodes, colour)
+    document = window.document
+    model = edits.set_colour(document.model, document.selection.nodes, colour)
+    document.apply("Colour", edits.set_group_colour(model, document.selection.groups, colour))
+
+
+def _can_paint(window: Workbench) -> object:
+    return nodes_selected()(window) or (has_model(window) and window.document.selection.groups)
 
 
 def _pick_colour(window: Workbench) -> None:
@@ -404,12 +410,12 @@ MENU = Menu(
                         partial(_paint, colour),
                         "",
                         colour,
-                        nodes_selected(),
+                        _can_paint,
                     )
                     for name, colour in _COLOURS.items()
                 ),
-                Command("colour_other", "Other…", _pick_colour, enabled=nodes_selected()),
-                Command("colour_none", "None", partial(_paint, ""), enabled=nodes_selected()),
+                Command("colour_other", "Other…", _pick_colour, enabled=_can_paint),
+                Command("colour_none", "None", partial(_paint, ""), enabled=_can_paint),
             ),
         ),
         None,

@@ -23,7 +23,9 @@ from pgmstudio.ui.workbench import Workbench
 
 
 def _targets(window: Workbench) -> tuple[str, ...]:
-    return window.document.selection.nodes or tuple(window.canvas.scene.names)
+    scene = window.canvas.scene
+    selection = window.document.selection.with_members(window.document.model)
+    return selection.nodes or (*scene.nodes, *scene.folded_away)
 
 
 def _is_compact(window: Workbench) -> bool:

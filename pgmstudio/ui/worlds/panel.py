@@ -7,6 +7,8 @@ from PySide6.QtWidgets import QWidget
 
 from pgmstudio.controller.latest_request import LatestRequest
 from pgmstudio.controller.workspace import Workspace
+from pgmstudio.engine.layout.overlaps import with_room
+from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.evidence import Do
 from pgmstudio.engine.model.network import Network
 from pgmstudio.methods.counterfactuals import split_findings
@@ -28,7 +30,9 @@ class WorldsPanel(QWidget):
         self._is_framed = False
         # The roles and the notes belong to other questions.
         causality = replace(model.causality, roles={})
-        scene = Scene(replace(model, causality=causality, diagram=replace(model.diagram, notes=())))
+        shown = replace(model, causality=causality, diagram=replace(model.diagram, notes=()))
+        # Groups cannot be unfolded here, and any node may be the one that changes.
+        scene = Scene(with_room(shown, edits.set_folded(shown, shown.diagram.groups, False)))
         facts, do = split_findings(model.evidence)
         self.actual = Side(scene, facts, is_imagined=False)
         self.imagined = Side(scene, {name: Do(do[name]) for name in do}, is_imagined=True)
