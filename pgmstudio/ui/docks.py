@@ -46,6 +46,7 @@ _FRAME_HEIGHT = 178
 _MANY_VARIABLES = 30
 #: Pixels between an uncovered node and the panel.
 _CLEARANCE = 16
+_LEAST_BOTTOM_WIDTH = 400
 
 
 class Docks:
@@ -118,6 +119,8 @@ class Docks:
     def _add_bottom(self) -> QDockWidget:
         for title in _BOTTOM:
             self._stack.addWidget(self._panels[title])
+        # Or the widest panel would enlarge a small window, whichever panel is opened.
+        self._stack.setMinimumWidth(_LEAST_BOTTOM_WIDTH)
         dock = QDockWidget(self._window)
         dock.setObjectName("Bottom")
         dock.setFeatures(dock.DockWidgetFeature.NoDockWidgetFeatures)

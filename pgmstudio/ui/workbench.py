@@ -34,7 +34,7 @@ from pgmstudio.ui.search import NodeFinder
 from pgmstudio.ui.status_bar import StatusBar
 from pgmstudio.ui.widgets import Banner, column, holder, literal, tool_button, tooltip
 
-_LEAST_CANVAS_WIDTH = 400
+_LEAST_CANVAS = QSize(400, 140)
 _LEAST_FINDER_WIDTH = 130
 
 
@@ -287,8 +287,8 @@ class Workbench(QMainWindow):
         if not self.tabs.count():
             self.welcome.say("")
             self.welcome.show_recent(self.preferences.recent_files)
-        # Left to itself, a wide page in another tab would squeeze the panels beside a network.
-        self._middle.setMinimumWidth(_LEAST_CANVAS_WIDTH if self.model_page else 0)
+        # Left to itself, a large page in another tab would squeeze the panels beside a network.
+        self._middle.setMinimumSize(_LEAST_CANVAS if self.model_page else QSize(0, 0))
         self.docks.follow(self.canvas if self.model_page else None)
         self.finder.clear()
         self.page.setFocus()

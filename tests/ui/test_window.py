@@ -2,6 +2,7 @@ import pytest
 from PySide6.QtCore import Qt
 
 import pgmstudio as pgm
+from pgmstudio.ui.docks import TITLES
 from tests.support.qt import BURGLARY
 
 
@@ -42,3 +43,13 @@ def test_the_search_box_stays_in_a_narrow_window(studio, width):
 
 def test_the_analyse_menu_fits_a_small_screen(studio):
     assert studio.window.commands.submenus["Analyse"].sizeHint().height() < 400
+
+
+def test_no_page_or_panel_enlarges_the_window_of_a_screen_at_scale_two(studio):
+    studio.window.resize(960, 540)
+    studio.open(pgm.SAMPLES / "asia_patients.csv")
+    studio.open(BURGLARY)
+    for title in TITLES:
+        studio.docks.bring_up(title)
+        studio.settle()
+    assert studio.window.size().toTuple() == (960, 540)

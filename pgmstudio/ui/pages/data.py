@@ -14,7 +14,7 @@ from pgmstudio.ui.data.cells import RowCells
 from pgmstudio.ui.forms import OptionsForm
 from pgmstudio.ui.pages.base import Page, RunCommand
 from pgmstudio.ui.results.tables import ReadOnlyTable
-from pgmstudio.ui.widgets import STRETCH, Banner, ElidedLabel, button, column, holder, label, row
+from pgmstudio.ui.widgets import STRETCH, Banner, ElidedLabel, button, column, holder, inline_toolbar, label, row
 
 #: The commands that have a button beside the one for learning.
 _METHOD_BUTTONS = {
@@ -49,10 +49,9 @@ class DataPage(Page):
         self.view.clicked.connect(self._cell_clicked)
         self.view.horizontalHeader().sectionClicked.connect(self._select_column)
         self.learn = button("Learn a network…", partial(run, "learn"), "primary", "creation")
-        self._buttons = [
-            *(button(title, partial(run, command)) for command, title in _METHOD_BUTTONS.items()),
-            self.learn,
-        ]
+        self.methods = inline_toolbar()
+        for command, title in _METHOD_BUTTONS.items():
+            self.methods.addAction(title, partial(run, command)).setIconText(title)
         self.columns = ColumnsPanel(item)
         self.columns.picked.connect(self._scroll_to_column)
         self.form = OptionsForm(item.options, folds=False)
@@ -61,7 +60,7 @@ class DataPage(Page):
         self.form.setVisible(item.source is not None)
         self.form.edited.connect(self._options_edited)
         self.side = self._make_side_tabs()
-        top = column(row(self._heading, STRETCH, *self._buttons), self.banner, margin=8)
+        top = column(row(self._heading, STRETCH, self.methods, self.learn), self.banner, margin=8)
         self.setLayout(row(column(top, self.view, gap=0), self.side, gap=1))
         self.setFocusProxy(self.view)
         item.changed.connect(self._table_changed)
@@ -85,8 +84,8 @@ class DataPage(Page):
     def _show_state(self) -> None:
         is_read = bool(self.opened.table.columns)
         self._heading.setText(self.size_text() if is_read else "Not read yet")
-        for method_button in self._buttons:
-            method_button.setEnabled(is_read)
+        self.methods.setEnabled(is_read)
+        self.learn.setEnabled(is_read)
 
     def _show_outcome(self, news: str = "") -> None:
         """Say how the file was read, or else why not, beside the options that may mend it."""
