@@ -26,6 +26,7 @@ class Window(Workbench):
         self.docks.variables.list.addActions([self.commands[name] for name in VARIABLE_TOOLS])
         self.docks.evidence.cases.compare_requested.connect(partial(self.commands.run, "compare"))
         self.docks.causes.estimate_requested.connect(partial(self.commands.run, "effect"))
+        self.commands.submenus["Panels"].aboutToShow.connect(self.commands.refresh)
         self.command_requested.connect(self.commands.run)
         self.close_requested.connect(self.close_item)
         self.canvas_added.connect(self._add_commands_to)
