@@ -1,3 +1,6 @@
+from PySide6.QtCore import Qt
+
+from pgmstudio import edits
 from pgmstudio.controller.document import Selection
 from pgmstudio.ui.labels import Labels, labels_of
 from pgmstudio.ui.query_dialogs import CheckList
@@ -48,3 +51,18 @@ def test_the_panels_list_titles(studio):
     studio.wait_for_answer(panel)
     assert panel.verdict.text().startswith("Tuberculosis and Lung cancer are not separated")
     assert panel.lines.item(0).text().startswith("Tuberculosis → Either, or both ← Lung cancer")
+
+
+def test_the_causes_panel_speaks_in_titles_and_marks_by_name(studio):
+    model = edits.set_causal_role(titled_asia(), ["Node4"], "treatment")
+    studio.show(edits.set_causal_role(model, ["Node8"], "outcome"))
+    panel = studio.docks.causes
+    studio.docks.bring_up("Causes")
+    studio.wait_for_answer(panel)
+    assert panel.treatment.currentText() == "Lung cancer"
+    assert "Lung cancer ← Smoker → Bronchitis → Dyspnée" in panel.paths.toPlainText()
+    assert "Node" not in panel.formula.toPlainText()
+    assert ("Node2", "Node5", False) in studio.document.spotlight.biasing
+    (item,) = panel.sets.findItems("Smoker  ", Qt.MatchFlag.MatchStartsWith)
+    panel.sets.itemClicked.emit(item)
+    assert studio.model.causality.named("adjusted") == ["Node2"]

@@ -148,7 +148,12 @@ class ArcsPanel(AskingPanel):
     def _show_list(self, model: Network) -> None:
         labels = labels_of(model)
         block = arcs_table(model)
-        rows = [(labels[str(row[0])], labels[str(row[1])], *row[2:]) for row in block.rows]
+        rows = []
+        for ((parent, child), mark), cells in zip(
+            model.diagram.ranked_arcs.items(), block.rows, strict=True
+        ):
+            ends = labels[parent], labels[child]
+            rows.append((*ends, *cells[2:-1], mark.effect.meaning(*ends) if mark.effect else ""))
         table = ReadOnlyTable(BlockCells(replace(block, rows=rows)))
         table.clicked.connect(self._select_row)
         table.activated.connect(self._select_row)

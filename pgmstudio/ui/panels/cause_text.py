@@ -3,12 +3,10 @@
 from collections.abc import Iterable
 from html import escape
 
-from pgmstudio.engine.analysis.independence import Trail
 from pgmstudio.engine.causal.identification import Identification, Names
 from pgmstudio.engine.causal.verdict import path_text
 from pgmstudio.methods.adjustment import set_labels
 from pgmstudio.ui.canvas.causes import BIASING, CAUSAL
-from pgmstudio.ui.labels import Labels
 
 KEY = (
     f'<span style="background:{CAUSAL}">{"&nbsp;" * 8}</span> Causal path &nbsp; '
@@ -36,11 +34,7 @@ def _list(heading: str, items: Iterable[str]) -> str:
     return _paragraph("", heading) + f'<p style="margin:0 0 4px 14px">{lines}</p>'
 
 
-def _path_lines(paths: Iterable[Trail], labels: Labels) -> list[str]:
-    return [path_text(Trail(labels.of(path.names), path.links)) for path in paths]
-
-
-def paths_page(found: Identification, labels: Labels) -> str:
+def paths_page(found: Identification) -> str:
     """Return the verdict on the chosen set, and the shortest paths of each kind."""
     if found.verdict.is_valid:
         heading = "✓ Unbiased, if the graph is right."
@@ -51,10 +45,10 @@ def paths_page(found: Identification, labels: Labels) -> str:
     sentences = [text for text in found.verdict.sentences if not text.endswith("is left open.")]
     return (
         _paragraph(" ".join(sentences), heading)
-        + _list("Open biasing paths:", _path_lines(found.biasing_paths, labels))
+        + _list("Open biasing paths:", map(path_text, found.biasing_paths))
         + _list(
             "Causal paths:" if is_sure else "Paths that may be causal:",
-            _path_lines(found.causal_paths, labels),
+            map(path_text, found.causal_paths),
         )
     )
 
@@ -66,21 +60,19 @@ def formula_heading(found: Identification) -> str:
     return "The effect is identified" if found.identified else "The effect is not identified"
 
 
-def formula_page(found: Identification, labels: Labels) -> str:
+def formula_page(found: Identification) -> str:
     """Return the formula or why there is none, and the ways round a hidden cause."""
     return (
         _paragraph(str(found.formula or found.reason))
-        + _list("Front-door sets:", map(", ".join, map(labels.of, found.front_door)))
+        + _list("Front-door sets:", map(", ".join, found.front_door))
         + _list("Instruments:", map(str, found.instruments))
     )
 
 
-def set_lines(found: Identification, labels: Labels) -> dict[Names, str]:
+def set_lines(found: Identification) -> dict[Names, str]:
     """Return the plain text of each set to choose from, with the most precise one first."""
-    return {
-        names: f"{', '.join(labels.of(names)) or 'Nothing'}  ({remark})"
-        for names, remark in set_labels(found).items()
-    }
+    labels = set_labels(found)
+    return {names: f"{', '.join(names) or 'Nothing'}  ({labels[names]})" for names in labels}
 
 
 def sets_heading(found: Identification) -> str:

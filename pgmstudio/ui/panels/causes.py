@@ -1,11 +1,12 @@
 """What the graph says about the marked effect, with its paths lit on the canvas."""
 
+from collections.abc import Iterable
 from functools import partial
 
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import QComboBox, QLabel, QListWidget, QListWidgetItem, QTextBrowser
 
-from pgmstudio.controller.document import Document
+from pgmstudio.controller.document import Document, PathLink
 from pgmstudio.controller.jobs import JobQueue
 from pgmstudio.controller.selection_edits import with_role_only_for
 from pgmstudio.engine.causal.graph import CausalGraph
@@ -41,13 +42,25 @@ _HINTS = {
 def _answer(
     model: Network, direct: bool, _inputs: object, monitor: Monitor
 ) -> Identification | None:
-    """Answer the marked question, if there is one. ``_inputs`` only tells questions apart."""
-    graph = CausalGraph.of(model)
-    treatments = model.causality.named("treatment")
-    outcomes = model.causality.named("outcome")
+    """Answer the marked question, if there is one. ``_inputs`` only tells questions apart.
+
+    The answer has labels in place of names, so that its formula and its sentences have them too.
+    """
+    labels = labels_of(model)
+    causality = model.causality.renamed(labels)
+    undecided = CausalGraph.of(model).undecided
+    treatments = causality.named("treatment")
+    outcomes = causality.named("outcome")
     if not treatments or not outcomes:
         return None
-    return identify(graph, treatments, outcomes, model.causality.named("adjusted"), direct)
+    graph = CausalGraph(
+        {labels[name]: labels.of(parents) for name, parents in model.parents.items()},
+        causality.hidden_causes,
+        frozenset(causality.named("unobserved")),
+        causality.marks,
+        [(labels[parent], labels[child]) for parent, child in undecided],
+    )
+    return identify(graph, treatments, outcomes, causality.named("adjusted"), direct)
 
 
 def _text_page(name: str) -> QTextBrowser:
@@ -178,7 +191,9 @@ class CausesPanel(AskingPanel):
             self._mark(role, [])
 
     def _choose_set(self, item: QListWidgetItem) -> None:
-        self._mark("adjusted", list(self._sets[self.sets.row(item)]))
+        self._mark(
+            "adjusted", [self._labels.name_of(text) for text in self._sets[self.sets.row(item)]]
+        )
 
     def _tick(self, role: CausalRole) -> None:
         if not self.document:
@@ -201,18 +216,22 @@ class CausesPanel(AskingPanel):
         self._columns.setVisible(found is not None)
         self.estimate.setEnabled(found is not None and not found.direct)
         if found:
-            self.paths.setHtml(cause_text.paths_page(found, self._labels))
-            self.formula.setHtml(cause_text.formula_page(found, self._labels))
+            self.paths.setHtml(cause_text.paths_page(found))
+            self.formula.setHtml(cause_text.formula_page(found))
             self.formula_heading.setText(cause_text.formula_heading(found))
             self._list_sets(found)
         if self.document:
             self.document.light(
-                causal=found.causal_links if found else frozenset(),
-                biasing=found.biasing_links if found else frozenset(),
+                causal=self._named(found.causal_links if found else ()),
+                biasing=self._named(found.biasing_links if found else ()),
             )
 
+    def _named(self, links: Iterable[PathLink]) -> frozenset[PathLink]:
+        name_of = self._labels.name_of
+        return frozenset((name_of(a), name_of(b), two_headed) for a, b, two_headed in links)
+
     def _list_sets(self, found: Identification) -> None:
-        lines = cause_text.set_lines(found, self._labels)
+        lines = cause_text.set_lines(found)
         self.sets_heading.setText(cause_text.sets_heading(found))
         self._sets = list(lines)
         self.sets.clear()

@@ -15,8 +15,9 @@ ORDERS = {
     "probability": "By probability",
     "change": "By change from the prior",
 }
-#: Numbers that agree to this many places tie, so that rounding errors do not shuffle the list.
-_PLACES = 12
+#: Adding this rounds off all past the 12th place, so that rounding errors do not break ties. It is
+#: several times quicker than ``round``.
+_ROUNDER = 4096.0
 #: Below the rank of any variable that has an answer.
 _LAST = -1.0
 
@@ -39,10 +40,10 @@ def ordered_variables(
         if name in status.evidence:
             return 2 * _LAST
         if order == "change":
-            return round(_change(name, status, prior), _PLACES)
+            return _ROUNDER + _change(name, status, prior)
         if name in status.densities:
             return _LAST
-        return round(max(status.posteriors.get(name, {}).values(), default=_LAST), _PLACES)
+        return _ROUNDER + max(status.posteriors.get(name, {}).values(), default=_LAST)
 
     return sorted(names, key=rank, reverse=True)
 
@@ -67,10 +68,11 @@ def ordered_states(variable: Variable, order: str, status: Status) -> Sequence[s
 
     States that stand for numbers keep their order.
     """
+    states = variable.states
     ranks = status.posteriors.get(variable.name, {})
-    if variable.state_numbers or tuple(ranks) != variable.states:
-        return variable.states
+    if tuple(ranks) != states or variable.state_numbers:
+        return states
     if order == "change":
         prior = status.priors.get(variable.name, ranks)
-        ranks = {state: round(now - prior.get(state, now), _PLACES) for state, now in ranks.items()}
+        return sorted(ranks, key=lambda state: prior.get(state, 0) - ranks[state] + _ROUNDER)
     return sorted(ranks, key=ranks.__getitem__, reverse=True)

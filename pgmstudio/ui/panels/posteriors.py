@@ -337,6 +337,7 @@ class PosteriorsPanel(DocumentPanel):
                 self.table.setColumnWidth(position, width)
         cells.reading = self.tail.reading
         cells.known_figures = {}
+        findings = cells.status.evidence
         cells.status = Status.of(self.document) if self.document else Status({}, {})
         cells.watched = model.watched if model else ()
         prior = beliefs.prior if beliefs else None
@@ -348,6 +349,8 @@ class PosteriorsPanel(DocumentPanel):
         }
         self._list_lines(beliefs)
         self._follow_selection()
+        if self._ranked and findings != cells.status.evidence:
+            self.table.scrollToTop()
         self._widen_number_columns()
         plotted = next((nodes[name] for name in selected if name in self._numeric), None)
         self._show_tail(plotted, answer)

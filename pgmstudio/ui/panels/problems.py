@@ -1,9 +1,12 @@
 """The list of what keeps the model from being finished."""
 
+from dataclasses import replace
+
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
 from pgmstudio.engine.model.base import Problem
+from pgmstudio.ui.labels import Labels, labels_of
 from pgmstudio.ui.panels.base import DocumentPanel
 from pgmstudio.ui.theme import icon
 from pgmstudio.ui.widgets import column, label
@@ -20,6 +23,7 @@ class ProblemsPanel(DocumentPanel):
     def __init__(self) -> None:
         super().__init__()
         self._problems: list[Problem] | None = None
+        self._labels = Labels()
         self.list = QListWidget()
         self.list.setUniformItemSizes(True)
         self.list.itemClicked.connect(self._choose)
@@ -32,12 +36,17 @@ class ProblemsPanel(DocumentPanel):
     def refresh(self) -> None:
         """List the problems again if they have changed."""
         problems = list(self.document.problems.values()) if self.document else []
-        if problems == self._problems:
+        labels = labels_of(self.document.model) if self.document and problems else self._labels
+        if problems == self._problems and labels is self._labels:
             return
+        self._labels = labels
         self._problems = problems
         self.list.clear()
         for problem in problems:
-            self.list.addItem(QListWidgetItem(icon("alert-circle", "error"), str(problem)))
+            shown = replace(
+                problem, variable=labels[problem.variable], potential=labels.of(problem.potential)
+            )
+            self.list.addItem(QListWidgetItem(icon("alert-circle", "error"), str(shown)))
         self.list.setVisible(bool(problems))
         self._placeholder.setVisible(not problems)
         self.counted.emit(len(problems))
