@@ -5,6 +5,8 @@ their way. Arrows also cost more if they do not follow the flow, downwards or ri
 """
 
 from functools import cached_property
+from collections.abc import Callable
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -15,9 +17,9 @@ from pgmstudio.engine.layout import quality
 from pgmstudio.engine.layout.node_size import Size
 
 #: The least room between columns, and between rows.
-GAPS = np.array([44.0, 42.0])
+GAPS = np.array([52.0, 44.0])
 #: The most room that is added to those, to fill the view.
-_MOST_SLACK = np.array([90.0, 130.0])
+_MOST_SLACK = np.array([130.0, 130.0])
 _HOT = 1.2
 _COLD = 0.08
 #: The share of the sweeps that ignore crossings, and so take a fraction of the time.
@@ -135,11 +137,19 @@ class Grid:
             monitor.check()
             # The least of costs with Gumbel noise is a draw from the Boltzmann distribution.
             noise = temperature * rng.gumbel(size=(len(cells), count))
-            for box in rng.permutation(len(cells)):
+            for box in rng.permutation(len(cells)).tolist():
                 costs = self._swap_costs(cells, box, sweep >= rough) + self._growth(cells, box)
-                cell = (costs - noise[box]).argmin()
-                cells[cells == cell] = cells[box]
-                cells[box] = cell
+                cells = _swapped(cells, box, int((costs - noise[box]).argmin()))
+        return cells
+
+    def polished(self, cells: Ints, score: Callable[[Floats], float]) -> Ints:
+        """Return the cells after one more sweep, which makes each swap that lowers the score."""
+        least = score(self.centres(cells))
+        for box, cell in product(range(len(cells)), range(len(self._lines))):
+            trial = _swapped(cells, box, cell)
+            if (trial_score := score(self.centres(trial))) < least:
+                cells = trial
+                least = trial_score
         return cells
 
     def _swap_costs(self, cells: Ints, box: int, with_tangles: bool) -> Floats:
@@ -192,3 +202,10 @@ class Grid:
         growth = (totals + gains) ** (1 / _NORM) - totals ** (1 / _NORM)
         growth += np.abs(here - gains) ** (1 / _NORM) - here ** (1 / _NORM)
         return np.asarray((growth * (self._lines != self._lines[home])) @ self._room_costs)
+
+
+def _swapped(cells: Ints, box: int, cell: int) -> Ints:
+    """Return the cells with a box moved to this one. A box that was there takes its place."""
+    swapped = np.where(cells == cell, cells[box], cells)
+    swapped[box] = cell
+    return swapped

@@ -8,7 +8,7 @@ from pgmstudio.engine.core.arrays import Flags, Floats
 from pgmstudio.engine.core.monitor import UNWATCHED, Monitor
 from pgmstudio.engine.layout.drawing import Drawing
 from pgmstudio.engine.layout.force import force_layout
-from pgmstudio.engine.layout.layered import layered_layout
+from pgmstudio.engine.layout.layered import default_layout, layered_layout
 from pgmstudio.engine.layout.node_size import Size
 from pgmstudio.engine.layout.projection import project
 from pgmstudio.engine.layout.quality import VIEW, extent
@@ -50,15 +50,12 @@ def with_positions(model: Network, monitor: Monitor = UNWATCHED) -> Network:
 
 
 def complete_layout(drawing: Drawing, monitor: Monitor = UNWATCHED) -> Drawing:
-    """Place the boxes that have no centre, in free places near the boxes that they are linked to.
-
-    A drawing without any centre is layered if it has arrows, and laid out by force otherwise.
-    """
+    """Place the boxes that have no centre, in free places near their neighbours."""
     is_placed = np.array([box.centre is not None for box in drawing.boxes], np.bool_)
     if is_placed.all():
         return drawing
     if not is_placed.any():
-        return (layered_layout if drawing.directed.any() else force_layout)(drawing, monitor)
+        return default_layout(drawing, monitor)
     centres = drawing.centres.copy()
     sizes = drawing.sizes
     missing = np.flatnonzero(~is_placed)

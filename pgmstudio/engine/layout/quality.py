@@ -8,10 +8,10 @@ from pgmstudio.engine.core.arrays import Flags, Floats, Ints
 from pgmstudio.engine.layout.node_size import Size
 
 #: The pixels that a layout should fill: the canvas of a laptop's screen, without its margins.
-VIEW: Size = (1000.0, 570.0)
+VIEW: Size = (1040.0, 565.0)
 #: What a link costs for each link that crosses it, each box in its way, and each step of length.
 CROSSING = 0.5
-OBSTACLE = 1.6
+OBSTACLE = 2.2
 LENGTH = 0.6
 #: What an arrow costs if it runs across the flow of the others, or against it.
 _SIDEWAYS = 0.6
@@ -19,7 +19,7 @@ _BACKWARDS = 2.0
 #: A link this close to a box has to bend round it.
 _CLEARANCE = 6
 #: Bars are easy to read from this zoom, which a network of so few nodes must reach if it can.
-_READABLE_ZOOM = 0.75
+_READABLE_ZOOM = 0.72
 _FEW_BOXES = 15
 #: Crossings are counted among a sample of so many links.
 _SAMPLE = 300

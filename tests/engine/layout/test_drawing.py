@@ -8,7 +8,8 @@ from pgmstudio.engine.layout import curves, routing
 from pgmstudio.engine.layout.circle import circle_layout, grid_layout
 from pgmstudio.engine.layout.drawing import Box, Drawing, Link
 from pgmstudio.engine.layout.force import force_layout
-from pgmstudio.engine.layout.layered import layered_layout
+from pgmstudio.engine.layout.layered import default_layout, layered_layout
+from pgmstudio.engine.layout.quality import VIEW, fitted_zoom
 from pgmstudio.engine.layout.tree import tree_layout
 from pgmstudio.engine.layout.weighted_graph import MOST_LINES, WeightedGraph, place_nodes
 
@@ -97,3 +98,10 @@ def test_a_dense_weighted_graph_has_its_dots_apart_and_only_its_strongest_lines(
     assert overlaps(graph.drawing) == 0 and len(links) == MOST_LINES
     assert links[0].stroke.width > links[-1].stroke.width
     assert (links[0].stroke.dash, links[-1].stroke.dash) == ("solid", "dashed")
+
+
+@pytest.mark.parametrize("pairs", [[(i, i + 1) for i in range(14)], [(0, i) for i in range(1, 15)]])
+def test_fifteen_boxes_without_arrows_fit_the_view(pairs):
+    boxes = tuple(Box(f"b{i}", (160, 100)) for i in range(15))
+    placed = default_layout(Drawing(boxes, tuple(Link(a, b, directed=False) for a, b in pairs)))
+    assert fitted_zoom(placed.centres, placed.sizes, VIEW) > 0.7 and overlaps(placed) == 0

@@ -11,7 +11,7 @@ from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.layout import placement
 from pgmstudio.engine.layout.placement import with_positions
 from pgmstudio.engine.layout.projection import project
-from pgmstudio.engine.layout.quality import VIEW, extent, fitted_zoom
+from pgmstudio.engine.layout.quality import VIEW, extent, fitted_zoom, obstacles
 from pgmstudio.engine.layout.separation import close_pairs
 from pgmstudio.engine.model.cpds import TableCPD
 from pgmstudio.engine.model.diagram import ArcMark, Diagram, Effect
@@ -137,3 +137,10 @@ def test_a_layout_can_be_cancelled(count):
     monitor = Monitor(on_progress=lambda *_: monitor.cancel())
     with pytest.raises(Cancelled):
         with_positions(graph(map(SHAPES["tree"], range(count))), monitor)
+
+
+def test_a_star_has_its_hub_in_the_middle_and_no_node_in_the_way_of_an_arc():
+    drawing = project(with_positions(graph(map(SHAPES["star"], range(15)))))
+    assert np.allclose(drawing.centres[0], drawing.centres[1:].mean(axis=0), atol=20)
+    starts, stops = drawing.centres[drawing.ends.T]
+    assert (obstacles(starts, stops, drawing.centres, drawing.sizes).sum(axis=1) == 2).all()
