@@ -33,6 +33,7 @@ SHAPES = {
     "chain": lambda i, rng: [i - 1],
     "wide": lambda i, rng: rng.integers(min(i, 10), size=2),
     "random": lambda i, rng: rng.integers(i, size=2),
+    "forest": lambda i, rng: [rng.integers(i - i % 5, i)] if i % 5 else [],
     "grid": lambda i, rng: [j for j in (i - 100, i - 1 if i % 100 else -1) if j >= 0],
 }
 DOT_SECONDS = 60

@@ -4,8 +4,8 @@ The costs are those of Davidson and Harel (1996): the links' lengths and crossin
 their way. Arrows also cost more if they do not follow the flow, downwards or rightwards.
 """
 
-from functools import cached_property
 from collections.abc import Callable
+from functools import cached_property
 from itertools import product
 from typing import Any
 

@@ -46,8 +46,13 @@ def default_layout(drawing: Drawing, monitor: Monitor = UNWATCHED, view: Size = 
 
 def layered_layout(drawing: Drawing, monitor: Monitor = UNWATCHED, view: Size = VIEW) -> Drawing:
     """Place parents before children, as far as lets the drawing fill a view of this size."""
+    return _or_better(plain_layers(drawing, monitor, view), view, monitor)
+
+
+def plain_layers(drawing: Drawing, monitor: Monitor, view: Size) -> Drawing:
+    """Lay out in layers without trying anything else, which takes a fraction of the time."""
     layers = lay_out_components(_with_common_parents(drawing), layered_centres, view, monitor)
-    return _or_better(drawing.with_centres(layers.centres[: len(drawing.boxes)]), view, monitor)
+    return drawing.with_centres(layers.centres[: len(drawing.boxes)])
 
 
 def _or_better(drawing: Drawing, view: Size, monitor: Monitor) -> Drawing:
@@ -117,7 +122,7 @@ def _weighted_links(drawing: Drawing) -> tuple[Ints, Floats, Flags]:
     kept = np.flatnonzero(
         [not link.temporal and link.source != link.target for link in drawing.links]
     )
-    widths = np.array([drawing.links[i].stroke.width for i in kept])
+    widths = np.array([drawing.links[i].stroke.width for i in kept]) ** 1.5
     return drawing.ends[kept], widths * len(kept) / widths.sum(), drawing.directed[kept]
 
 

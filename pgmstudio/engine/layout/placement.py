@@ -1,14 +1,16 @@
 """Giving positions to the nodes of a network, by laying out its drawing."""
 
-from itertools import compress
+import math
+from collections.abc import Callable
 
 import numpy as np
 
-from pgmstudio.engine.core.arrays import Flags, Floats
+from pgmstudio.engine.core.arrays import Flags, Floats, Ints
 from pgmstudio.engine.core.monitor import UNWATCHED, Monitor
-from pgmstudio.engine.layout.drawing import Drawing
+from pgmstudio.engine.layout.drawing import Box, Drawing, Link
 from pgmstudio.engine.layout.force import force_layout
-from pgmstudio.engine.layout.layered import default_layout, layered_layout
+from pgmstudio.engine.layout.groups import arranged, box_name, members_of
+from pgmstudio.engine.layout.layered import default_layout, layered_layout, plain_layers
 from pgmstudio.engine.layout.node_size import Size
 from pgmstudio.engine.layout.projection import project
 from pgmstudio.engine.layout.quality import VIEW, extent
@@ -19,20 +21,26 @@ from pgmstudio.engine.model.network import Network
 
 #: More boxes than this, if they lack a position, are laid out as a block beside the others.
 _MOST_PLACED_SINGLY = 20
+#: With more groups than this, there is no time to search for the best layout of each.
+_MOST_SEARCHED_GROUPS = 10
+#: The area that the inside of a group should take, over that of its boxes.
+_FRAME_ROOM = 2.4
+
+_Layout = Callable[[Drawing, Monitor, Size], Drawing]
 
 
 def layered_positions(
     model: Network, monitor: Monitor = UNWATCHED, view: Size = VIEW
 ) -> dict[str, Point]:
     """Return the layered layout's position for each node that is not hidden."""
-    return layered_layout(project(model), monitor, view).positions
+    return _positions(model, layered_layout, monitor, view)
 
 
 def force_positions(
     model: Network, monitor: Monitor = UNWATCHED, view: Size = VIEW
 ) -> dict[str, Point]:
     """Return the force layout's position for each node that is not hidden."""
-    return force_layout(project(model), monitor, view).positions
+    return _positions(model, force_layout, monitor, view)
 
 
 def with_positions(model: Network, monitor: Monitor = UNWATCHED) -> Network:
@@ -45,8 +53,52 @@ def with_positions(model: Network, monitor: Monitor = UNWATCHED) -> Network:
     ]
     if not unplaced:
         return model
-    positions = complete_layout(project(model), monitor).positions
+    if len(unplaced) == len(model.nodes) - len(diagram.hidden):
+        return edits.move(model, _positions(model, default_layout, monitor, VIEW))
+    positions = complete_layout(_tied_to_groups(model, unplaced), monitor).positions
     return edits.move(model, {name: positions[name] for name in unplaced})
+
+
+def _positions(model: Network, lay_out: _Layout, monitor: Monitor, view: Size) -> dict[str, Point]:
+    """Lay out the inside of each group, and then the group as one box among those around it."""
+    drawing = project(model)
+    groups = model.diagram.groups
+    if not groups:
+        return lay_out(drawing, monitor, view).positions
+    outermost = {*groups.own_variables("", model.nodes), *map(box_name, groups.children[""])}
+
+    def arrange(names: list[str], centres: Floats, sizes: Floats) -> Floats:
+        numbers = np.full(len(drawing.boxes), -1)
+        for number, name in enumerate(names):
+            members = [member for member in members_of(model, [name]) if member in drawing.index]
+            numbers[[drawing.index[member] for member in members]] = number
+        boxes = tuple(
+            Box(name, tuple(size)) for name, size in zip(names, sizes.tolist(), strict=True)
+        )
+        part = Drawing(boxes, _links_between(drawing, numbers))
+        if names[0] in outermost:
+            return lay_out(part, monitor, view).centres
+        # A frame is given a view that it just fills, or it would be stretched to fill the screen.
+        share = math.sqrt(_FRAME_ROOM * sizes.prod(axis=1).sum() / math.prod(view))
+        lay_out_group = lay_out if len(groups) <= _MOST_SEARCHED_GROUPS else plain_layers
+        return lay_out_group(part, monitor, (share * view[0], share * view[1])).centres
+
+    start = edits.move(model, dict.fromkeys(drawing.names, (0.0, 0.0)))
+    return project(arranged(start, arrange)).positions
+
+
+def _tied_to_groups(model: Network, unplaced: list[str]) -> Drawing:
+    """Return the drawing, with each unplaced member of a group linked only to a placed one."""
+    drawing = project(model)
+    owners = model.diagram.groups.owners
+    placed = {owners[name]: name for name in drawing.positions if name in owners}
+    ties = {
+        drawing.index[name]: drawing.index[placed[owners[name]]]
+        for name in unplaced
+        if owners.get(name) in placed
+    }
+    links = [link for link in drawing.links if link.source not in ties and link.target not in ties]
+    return Drawing(drawing.boxes, (*links, *(Link(mate, box) for box, mate in ties.items())))
 
 
 def complete_layout(drawing: Drawing, monitor: Monitor = UNWATCHED) -> Drawing:
@@ -60,7 +112,10 @@ def complete_layout(drawing: Drawing, monitor: Monitor = UNWATCHED) -> Drawing:
     sizes = drawing.sizes
     missing = np.flatnonzero(~is_placed)
     if len(missing) > min(_MOST_PLACED_SINGLY, is_placed.sum()):
-        block = complete_layout(_part(drawing, ~is_placed), monitor).centres
+        links = _links_between(drawing, np.where(is_placed, -1, np.cumsum(~is_placed) - 1))
+        block = default_layout(
+            Drawing(tuple(drawing.boxes[i] for i in missing), links), monitor
+        ).centres
         wanted = _below(centres[is_placed], sizes[is_placed], extent(block, sizes[missing]))
         centres[missing] = block + np.round(wanted - middle(block, sizes[missing]))
         return drawing.with_centres(centres)
@@ -74,14 +129,13 @@ def complete_layout(drawing: Drawing, monitor: Monitor = UNWATCHED) -> Drawing:
     return drawing.with_centres(centres)
 
 
-def _part(drawing: Drawing, is_kept: Flags) -> Drawing:
-    """Return the drawing of some of the boxes, with the links among them."""
-    numbers = (np.cumsum(is_kept) - 1).tolist()
-    links = [
-        link._replace(source=numbers[link.source], target=numbers[link.target])
-        for link in compress(drawing.links, np.asarray(is_kept[drawing.ends].all(axis=1)))
-    ]
-    return Drawing(tuple(compress(drawing.boxes, is_kept)), tuple(links))
+def _links_between(drawing: Drawing, numbers: Ints) -> tuple[Link, ...]:
+    """Return the links once the boxes have these numbers. A box with -1 is left out."""
+    sources, targets = numbers[drawing.ends.T]
+    kept = np.flatnonzero((sources >= 0) & (targets >= 0) & (sources != targets))
+    return tuple(
+        drawing.links[i]._replace(source=int(sources[i]), target=int(targets[i])) for i in kept
+    )
 
 
 def _below(centres: Floats, sizes: Floats, size: Floats) -> Floats:

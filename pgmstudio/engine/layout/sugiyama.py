@@ -13,12 +13,15 @@ from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.layout.node_size import Size
 from pgmstudio.engine.layout.quality import badness, extent
 
-_LAYER_GAP = 46
-_BOX_GAP = 24
+#: Between the boxes of a layer, and between layers.
+_GAPS = np.array([24.0, 46.0])
 _BAND_GAP = 70
 #: The library holds the interpreter's lock, which with more links would stall the window.
 _THOROUGH_LINKS = 150
 _MOST_STRETCH = 1.35
+#: A graph of so few boxes runs downwards if it fits the view, and is stretched this much.
+_FEW_BOXES = 6
+_SMALL_STRETCH = (1.2, 1.0)
 #: The widths of rows that are tried, over that of a view that the boxes would just fill.
 _ROW_WIDTHS = (1.0, 1.3, 1.7)
 _SWEEPS = 60
@@ -35,10 +38,15 @@ def layered_centres(sizes: Floats, links: Ints, view: Size, monitor: Monitor) ->
     """
     is_thorough = len(links) <= _THOROUGH_LINKS
     layers = (_thorough_layers if is_thorough else _quick_layers)(len(sizes), links)
+    if len(sizes) <= _FEW_BOXES:
+        # Nothing would be gained by trying more, and a drawing may have thousands of such parts.
+        centres = _stack(layers, sizes + _GAPS, links, False, monitor) * _SMALL_STRETCH
+        if (extent(centres, sizes) <= view).all():
+            return centres
     weights = np.ones(len(links))
     candidates = []
     for axes, bonus in (([0, 1], _DOWNWARDS_BONUS), ([1, 0], 0.0)):
-        padded = sizes[:, axes] + np.array([_BOX_GAP, _LAYER_GAP])
+        padded = sizes[:, axes] + _GAPS
         room = view[axes[0]], view[axes[1]]
         for rows in _foldings(layers, padded, room):
             stacked = _stack(rows, padded, links, not is_thorough, monitor)
@@ -147,7 +155,7 @@ def _stack(
     xs[order] = np.cumsum(padded[order, 0]) - padded[order, 0] / 2 - middles
     near, far = np.concatenate([links, links[:, ::-1]]).T
     degrees = np.bincount(near)
-    for _ in range(min(_SWEEPS, 5 + _MOVES // len(order))):
+    for _ in range(min(_SWEEPS, 2 * len(order), 5 + _MOVES // len(order))):
         monitor.check()
         wanted = 0.3 * xs + 0.7 * np.bincount(near, xs[far]) / degrees
         if reorder:

@@ -9,6 +9,7 @@ import pgmstudio as pgm
 from pgmstudio.engine.core.errors import Cancelled
 from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.layout import placement
+from pgmstudio.engine.layout.groups import grouped
 from pgmstudio.engine.layout.placement import with_positions
 from pgmstudio.engine.layout.projection import project
 from pgmstudio.engine.layout.quality import VIEW, extent, fitted_zoom, obstacles
@@ -144,3 +145,39 @@ def test_a_star_has_its_hub_in_the_middle_and_no_node_in_the_way_of_an_arc():
     assert np.allclose(drawing.centres[0], drawing.centres[1:].mean(axis=0), atol=20)
     starts, stops = drawing.centres[drawing.ends.T]
     assert (obstacles(starts, stops, drawing.centres, drawing.sizes).sum(axis=1) == 2).all()
+
+
+def in_groups(count):
+    """A random network whose groups, of which one is inside another, ignore its arcs."""
+    model = random_network(5, size=4 * count + 4, most_parents=2)
+    for group in range(count):
+        members = [f"v{4 * group + i}" for i in range(4)]
+        model = pgm.edits.add_group(model, f"G{group}", members)
+    return pgm.edits.move_to_group(model, "G0", groups=["G1"])
+
+
+def strangers_in_frames(model):
+    drawing = grouped(model, project(model))
+    strangers = set()
+    for frame in drawing.frame_boxes:
+        meets = (np.abs(drawing.centres - frame.centre) < (drawing.sizes + frame.size) / 2).all(
+            axis=1
+        )
+        inside = {drawing.names[i] for i in np.flatnonzero(meets)}
+        strangers |= inside - set(model.diagram.groups.variables(frame.name))
+    return strangers
+
+
+@pytest.mark.parametrize("count", [3, 14])
+@pytest.mark.parametrize("lay_out", [placement.layered_positions, placement.force_positions])
+def test_a_layout_keeps_each_group_together(lay_out, count):
+    model = in_groups(count)
+    placed = pgm.edits.move(model, lay_out(model))
+    assert not strangers_in_frames(placed) and overlaps(placed) == 0
+
+
+def test_a_member_without_a_position_joins_its_group():
+    model = with_positions(in_groups(6))
+    lost = replace(model, diagram=model.diagram.changed("position", {"v12": None}))
+    places = project(with_positions(lost)).positions
+    assert min(math.dist(places["v12"], places[f"v{i}"]) for i in (13, 14, 15)) < 300
