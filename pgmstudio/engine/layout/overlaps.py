@@ -1,6 +1,7 @@
 """Keeping the nodes of a network from overlapping, when it is opened and when it is edited."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Container
 from dataclasses import replace
 
@@ -180,15 +181,23 @@ def _stretched(
 def _enlarged(centres: Floats, sizes: Floats, monitor: Monitor) -> Floats | None:
     """Return centres in the same order with room round all, or ``None`` for a hopeless heap."""
     origin = middle(centres, sizes).round()
-    for scale in _ENLARGEMENTS[_ENLARGEMENTS * np.abs(centres).max() < MAX_COORDINATE / 4]:
+    scales = _ENLARGEMENTS[_ENLARGEMENTS * np.abs(centres).max() < MAX_COORDINATE / 4]
+
+    def enlarged(scale: float) -> Floats:
+        return np.round(origin + scale * (centres - origin))
+
+    def is_roomy(scale: float) -> bool:
         monitor.check()
-        enlarged = np.round(origin + scale * (centres - origin))
-        if _is_heap(enlarged, sizes) or len(np.unique(enlarged, axis=0)) < len(centres):
-            continue
-        if _overlapping(enlarged, sizes, 0).sum() <= max(_FEW, _CROWDED_SHARE * len(centres)):
-            everywhere = np.ones(len(centres), np.bool_)
-            return separated(enlarged, sizes, everywhere, monitor, keep_order=True)
-    return None
+        places = enlarged(scale)
+        if _is_heap(places, sizes) or len(np.unique(places, axis=0)) < len(centres):
+            return False
+        return bool(_overlapping(places, sizes, 0).sum() <= max(_FEW, _CROWDED_SHARE * len(places)))
+
+    least = bisect_left(scales, True, key=is_roomy)
+    if least == len(scales):
+        return None
+    everywhere = np.ones(len(centres), np.bool_)
+    return separated(enlarged(scales[least]), sizes, everywhere, monitor, keep_order=True)
 
 
 def _new_or_grown(before: Network, model: Network) -> set[str]:
@@ -204,7 +213,7 @@ def _new_or_grown(before: Network, model: Network) -> set[str]:
     for name, node in model.nodes.items():
         if name not in changed and (
             resizes_all
-            or node.variable is not before.nodes[name].variable
+            or (node is not before.nodes[name] and node.variable != before.nodes[name].variable)
             or new.look(name).compact != old.look(name).compact
         ):
             width, height = box_size(model, name)

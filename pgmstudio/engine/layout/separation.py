@@ -29,18 +29,18 @@ def close_pairs(centres: Floats, sizes: Floats, gap: float = 0.0) -> Ints:
     for axis in range(2):
         order = np.argsort(lows[:, axis], kind="stable")
         reached = np.searchsorted(lows[order, axis], highs[order, axis])
-        sweeps.append((order, reached))
-    order, reached = min(sweeps, key=lambda sweep: sweep[1].sum())
+        sweeps.append((order, reached, lows[order, 1 - axis], highs[order, 1 - axis]))
+    # The sweep runs along the axis on which fewer boxes meet, and tests the other.
+    order, reached, starts, stops = min(sweeps, key=lambda sweep: sweep[1].sum())
     pairs = [np.empty((0, 2), np.int64)]
     active = np.arange(len(centres))
     for ahead in count(1):
         active = active[active + ahead < reached[active]]
         if not len(active):
             break
-        i = order[active]
-        j = order[active + ahead]
-        meet = ((lows[i] < highs[j]) & (lows[j] < highs[i])).all(axis=1)
-        pairs.append(np.column_stack([i[meet], j[meet]]))
+        later = active + ahead
+        meet = (starts[active] < stops[later]) & (starts[later] < stops[active])
+        pairs.append(np.column_stack([order[active[meet]], order[later[meet]]]))
     return np.concatenate(pairs)
 
 
