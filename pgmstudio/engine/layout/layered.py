@@ -1,4 +1,4 @@
-"""The default layout: the best of the layered or the force layout and, for a small graph, a few on grids."""
+"""The default layout: the best of the layered or the force layout and a few on grids."""
 
 import math
 from collections.abc import Callable, Iterator

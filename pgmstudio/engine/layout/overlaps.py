@@ -80,7 +80,11 @@ def with_room(before: Network, model: Network) -> Network:
     groups = model.diagram.groups
     added.update(map(box_name, groups.keys() - before.diagram.groups.keys()) if added else ())
     is_new = np.array([name in added for name in names], np.bool_)
-    if added and 1 in is_new[close_pairs(centres, sizes)].sum(axis=1):
+    if (
+        is_new.any()
+        and not is_new.all()
+        and (_is_heap(centres, sizes) or 1 in is_new[close_pairs(centres, sizes)].sum(axis=1))
+    ):
         wanted = middle(centres[is_new], sizes[is_new])
         size = extent(centres[is_new], sizes[is_new])
         shift = free_place(wanted, size, centres[~is_new], sizes[~is_new]) - wanted
@@ -189,7 +193,7 @@ def _enlarged(centres: Floats, sizes: Floats, monitor: Monitor) -> Floats | None
     def is_roomy(scale: float) -> bool:
         monitor.check()
         places = enlarged(scale)
-        if _is_heap(places, sizes) or len(np.unique(places, axis=0)) < len(centres):
+        if len(np.unique(places, axis=0)) < len(centres):
             return False
         return bool(_overlapping(places, sizes, 0).sum() <= max(_FEW, _CROWDED_SHARE * len(places)))
 
@@ -249,6 +253,9 @@ def _moved(model: Network, names: list[str], centres: Floats, moved: Floats) -> 
 
 
 def _overlapping(centres: Floats, sizes: Floats, gap: float) -> Flags:
+    """Return whether each box is closer than ``gap`` to another. In a heap, all count as so."""
+    if len(centres) > _HEAP and _is_heap(centres, sizes):
+        return np.ones(len(centres), np.bool_)
     return np.isin(np.arange(len(centres)), close_pairs(centres, sizes, gap))
 
 

@@ -159,3 +159,16 @@ def test_no_two_nodes_overlap_in_any_file_of_the_corpus(corpus, folder):
         faults[path.name] = overlapping(adapted(model), 12)
     assert len(faults) > 0.8 * len(paths) > 0
     assert not {name: pairs for name, pairs in faults.items() if pairs}
+
+
+def test_the_pairs_of_a_heap_are_never_listed(monkeypatch):
+    counts = []
+
+    def counting(*arguments):
+        pairs = close_pairs(*arguments)
+        counts.append(len(pairs))
+        return pairs
+
+    monkeypatch.setattr("pgmstudio.engine.layout.overlaps.close_pairs", counting)
+    assert not overlapping(adapted(scattered(0, 600, 100)))
+    assert 0 < max(counts) < 50 * 600
