@@ -145,9 +145,13 @@ class Document(Editable):
     def apply(self, title: str, model: Network, selection: Selection | None = None) -> None:
         if model != self.model:
             model = with_room(self.model, with_newcomers(self.model, model))
-            before = partial(self._show, self.model, self.selection)
-            after = partial(self._show, model, self.selection if selection is None else selection)
-            self.history.push(Step(title, before, after))
+            self.apply_as_placed(title, model, selection)
+
+    def apply_as_placed(self, title: str, model: Network, selection: Selection | None) -> None:
+        """Apply a model in which room has been made for the nodes already."""
+        before = partial(self._show, self.model, self.selection)
+        after = partial(self._show, model, self.selection if selection is None else selection)
+        self.history.push(Step(title, before, after))
 
     def select(self, selection: Selection) -> None:
         """Change the selection, which is not an undo step."""

@@ -3,6 +3,7 @@
 import gc
 import time
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,13 +12,27 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QComboBox, QMessageBox
 
 import pgmstudio as pgm
-from pgmstudio.controller.document import Selection
+from pgmstudio.controller.auto_layout import with_layout
+from pgmstudio.controller.document import Selection, document_for
 from pgmstudio.controller.samples import GOALS, SAMPLE_TITLES
 from pgmstudio.controller.workers import Worker
+from pgmstudio.engine.core.monitor import UNWATCHED
 from pgmstudio.methods.catalogue import METHODS
+from pgmstudio.ui import docks
 from pgmstudio.ui.prompts import Dialog
 from tests.support.random_walk import random_edit
 
+_SAVED_FILES = sorted((Path(__file__).parents[1] / "saved").glob("*/*.json"))
+_SELECTION_COMMANDS = (
+    "group",
+    "ungroup",
+    "fold",
+    "unfold",
+    "focus",
+    "select_",
+    "turn",
+    "duplicate",
+)
 _MOST_TABS = 7
 _MOST_JOBS = 3
 _CAUSAL_COMMANDS = ("mark_adjusted", "mark_unobserved", "hidden_cause", "copy_dagitty", "causes")
@@ -89,6 +104,10 @@ class RandomUser:
             self.run_method: 3,
             self.edit_model: 6,
             self.ask_about_causes: 3,
+            self.open_any_kind: 1,
+            self.work_on_selection: 5,
+            self.edit_learned_graph: 1,
+            self.rearrange: 2,
             self.click_and_type: 8,
             self.undo_or_redo: 3,
             self.cancel_job: 1,
@@ -118,6 +137,44 @@ class RandomUser:
         else:
             self.window.open(pgm.SAMPLES / self.pick(SAMPLE_TITLES))
         self.wait_until(lambda: all(job.queued for job in self.workspace.jobs.active))
+
+    def open_any_kind(self):
+        """Open a model of any kind, without its path, so that Save cannot reach the file."""
+        path = self.pick(_SAVED_FILES)
+        model = with_layout(pgm.load(path), UNWATCHED)
+        self.workspace.present(document_for(model, self.workspace.free_name(path.stem)))
+
+    def work_on_selection(self):
+        """Select nodes, an arc or a group, and group, focus, turn or copy them."""
+        window = self.window
+        if not window.model_page or not window.document.model.nodes:
+            return
+        model = window.document.model
+        choices = [Selection(tuple({self.pick(model.nodes): 0 for _ in range(2)}))]
+        choices += [Selection(arcs=(arc,)) for arc in model.arcs[:1]]
+        choices += [Selection(groups=(name,)) for name in list(model.diagram.groups)[:2]]
+        window.document.select(self.pick(choices))
+        names = window.commands.actions
+        self._run_one_of(name for name in names if name.startswith(_SELECTION_COMMANDS))
+        window.finish_typing()
+
+    def edit_learned_graph(self):
+        """Remove an arc of a learned network, and refit it or ask the data."""
+        for document in self.workspace.documents:
+            if document.model.origin and document.model.origin.arcs and document.model.arcs:
+                self.workspace.present(document)
+                document.edit("Remove", pgm.edits.remove_arc, *self.pick(document.model.arcs))
+                self.window.model_page.edited.requested.emit(self.pick(["refit", "suggest-arcs"]))
+                return
+
+    def rearrange(self):
+        """Resize the window, open or close a panel, and zoom."""
+        window = self.window
+        window.resize(*self.pick([(960, 540), (1366, 768), (1920, 1080)]))
+        if window.model_page:
+            window.docks.toggle(self.pick(docks.TITLES))
+            canvas = window.canvas
+            canvas.centre_on(canvas.scene.bounds.center(), self.pick([0.1, 0.25, 0.5, 1.5]))
 
     def close_tab(self):
         self.window.close_item(self.pick(self.workspace.items))

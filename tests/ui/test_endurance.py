@@ -23,5 +23,5 @@ def test_a_random_user_breaks_nothing(studio):
     user.stop()
     assert not user.faults
     assert user.counts["compared"] and user.counts["ask_about_causes"]
-    assert len(user.kinds) >= 4
+    assert user.counts["work_on_selection"] and len(user.kinds) >= 6
     assert widgets_left[1] <= widgets_left[0] + 30

@@ -13,12 +13,15 @@ from pgmstudio.controller.document import Selection
 from pgmstudio.controller.workspace import Item
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.formatting import counted
+from pgmstudio.engine.layout.groups import with_newcomers
+from pgmstudio.engine.layout.overlaps import with_room
 from pgmstudio.engine.model.network import Network
 from pgmstudio.methods.summaries import model_size
 from pgmstudio.ui.canvas.keyboard import select_next_arc
 from pgmstudio.ui.canvas.scene import Scene
 from pgmstudio.ui.commands import Command, Menu, has_model, has_nodes, has_selection
 from pgmstudio.ui.editors.equation_text import EquationText
+from pgmstudio.ui.labels import labels_of
 from pgmstudio.ui.menus.groups import GROUPS_MENU, rename_group, to_delete
 from pgmstudio.ui.waiting import wait_for
 from pgmstudio.ui.workbench import Workbench
@@ -75,7 +78,7 @@ def _insert(window: Workbench, title: str, content: bytes, at: QPointF | None = 
     if document.model is not before:
         raise StudioError("A job changed the network meanwhile. Paste again.")
     canvas.next_scene = scene
-    document.apply(title, scene.model, selection)
+    document.apply_as_placed(title, scene.model, selection)
 
 
 def _with_pasted(
@@ -85,12 +88,14 @@ def _with_pasted(
     for place in (at, in_view.center()):
         point = None if place is None else (place.x(), place.y())
         grown, selection = clipboard.pasted(model, content, point)
-        scene = Scene(grown)
+        scene = Scene(with_room(model, with_newcomers(model, grown)))
         selection = scene.as_shown(selection)
         if in_view.intersects(scene.extent(selection)):
             break
-    # The model and the scene keep these, which would take the window long to work out.
-    _ = grown.problems, model_size(grown), scene.bounds
+    # These are kept once they are known, and would take the window long to work out.
+    grown = scene.model
+    _ = grown.problems, model_size(grown), labels_of(grown).in_order, scene.bounds
+    _ = scene.drawing.links_by_stroke, [variable.state_numbers for variable in grown.variables]
     return scene, selection
 
 
