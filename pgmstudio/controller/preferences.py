@@ -10,6 +10,7 @@ import msgspec
 from PySide6.QtCore import QLockFile, QSettings, QStandardPaths
 
 from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.engine.core.formatting import DEFAULT_DIGITS, DIGITS
 from pgmstudio.engine.core.options import Options, option_fields
 from pgmstudio.engine.inference.options import QueryOptions
 
@@ -62,6 +63,12 @@ class Preferences:
         """The memory that inference may use, in MB."""
         memory = self.get("memory", float(QueryOptions().memory))
         return restored_options(QueryOptions, {"memory": memory}).memory
+
+    @property
+    def digits(self) -> int:
+        """The significant digits with which numbers are shown."""
+        digits: int = self.get("digits", DEFAULT_DIGITS)
+        return digits if digits in DIGITS else DEFAULT_DIGITS
 
     @property
     def recent_files(self) -> list[Path]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.engine.core.formatting import scaled_digits
 from pgmstudio.engine.core.numbers import format_number
 from pgmstudio.engine.inference.answer import Answer
 from pgmstudio.engine.inference.density import Density
@@ -80,12 +81,12 @@ USUAL_READING = Reading()
 
 
 def figure_text(number: float, digits: int) -> str:
-    """Return a number in this many digits, with k, M or G in place of an exponent."""
-    rounded = float(f"{number:.{digits}g}") + 0.0
+    """Return a number in this many digits at the default precision, with k, M or G if large."""
+    rounded = float(f"{number:.{scaled_digits(digits)}g}") + 0.0
     for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
         if max(size, 1e4) <= abs(rounded) < 1e12:
             return f"{rounded / size:.10g}{suffix}"
-    return f"{rounded:.10g}"
+    return f"{rounded:,.10g}"
 
 
 def is_numeric(node: Node) -> bool:

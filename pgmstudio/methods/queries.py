@@ -228,10 +228,13 @@ def _case_table(
             values[name] = reading.figures(model.nodes[name], density) | values.get(name, {})
         cases.append(values)
     first_case, *other_cases = cases
-    rows = []
+    rows: list[list[Cell]] = []
+    amounts = set()
     for name in targets or model.nodes:
         labels = reading.labels(name) if is_numeric(model.nodes[name]) else []
         for state in dict.fromkeys([*model.variable(name).states, *labels]):
+            if state in labels and not state.startswith("P("):
+                amounts.add(len(rows))
             baseline = first_case.get(name, {}).get(state)
             row: list[Cell] = [name, state, baseline]
             for case in other_cases:
@@ -241,7 +244,8 @@ def _case_table(
 
     # An exact answer's caveat is empty, so any approximation's wins.
     caveat = max(caveat_text(answer) for answer in answers.values())
-    return TableBlock("Cases", header, rows, differences=range(4, len(header), 2), caveat=caveat)
+    differences = range(4, len(header), 2)
+    return TableBlock("Cases", header, rows, differences, caveat, amounts=amounts)
 
 
 def query_picture(model: Network, jointly: bool, options: QueryOptions, monitor: Monitor) -> Result:

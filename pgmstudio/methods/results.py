@@ -1,6 +1,6 @@
 """The few kinds of block that the window draws and the command line prints."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
@@ -47,6 +47,8 @@ class TableBlock:
     bars: Sequence[int] = ()
     #: A panel beside the result's model shows the same, so it needs no tab of its own.
     in_model: bool = False
+    #: The rows that hold amounts among rows of probabilities. They are not shaded.
+    amounts: Set[int] = frozenset()
 
     def as_text(self, separator: str) -> str:
         """Return the table as delimited text, with any caveat as a last column."""

@@ -1,4 +1,4 @@
-"""Numbers and lists as they appear in messages."""
+"""Numbers and lists as they are shown. Copies, exports and JSON keep all digits."""
 
 import math
 import re
@@ -6,6 +6,40 @@ from collections.abc import Iterable
 
 #: The exponential of a number further from 0 than this is near the limits of a float.
 _MAX_LOG = 700
+#: The significant digits that a user may choose among, and those shown without a choice.
+DIGITS = (3, 4, 5, 6, 8)
+DEFAULT_DIGITS = 4
+#: From this size a number is written with an exponent.
+LARGEST_PLAIN = 1e15
+#: A percentage nearer than this to 0 or 100 would need too many decimals for a node's row.
+_LEAST_PERCENT = 1e-4
+
+_digits = DEFAULT_DIGITS
+
+
+def digits() -> int:
+    """Return the number of significant digits in use."""
+    return _digits
+
+
+def set_digits(count: int) -> None:
+    """Show this many significant digits from now on, in all threads."""
+    global _digits
+    _digits = count
+
+
+def scaled_digits(usual: int) -> int:
+    """Return the digits for a number that has ``usual`` ones at the default precision."""
+    return max(usual + _digits - DEFAULT_DIGITS, 1)
+
+
+def number_text(number: float, usual: int = DEFAULT_DIGITS) -> str:
+    """Return ``0.78``, ``1,328`` or ``3.2e-7``. The whole part of a number is never rounded."""
+    count = scaled_digits(usual)
+    if 10 ** (count - 1) <= abs(number) < LARGEST_PLAIN:
+        return f"{number:,.0f}"
+    # Adding zero turns -0.0 into 0.0.
+    return f"{number + 0.0:,.{count}g}".replace("e-0", "e-")
 
 
 def quoted(text: str, most: int = 80) -> str:
@@ -57,13 +91,24 @@ def probability_from_log(log_probability: float) -> str:
     return f"{10**fraction:.3f}e{int(exponent):+d}"
 
 
-def percent(probability: float) -> str:
-    """Return a percentage that reads 0% or 100% only for what is impossible or certain."""
-    if 0 < probability < 0.0005:
-        return "<0.1%"
-    if 0.9995 <= probability < 1:
-        return ">99.9%"
-    return f"{100 * probability:.1f}".removesuffix(".0") + "%"
+def percent(probability: float, exact: bool = True) -> str:
+    """Return a percentage that reads 0% or 100% only for what is impossible or certain.
+
+    A rare event gets the decimals that it needs, as in 0.003% and 99.997%. If the probability is
+    not ``exact`` it does not, because an approximation cannot tell rare from impossible.
+    """
+    share = max(100 * probability, 0.0)
+    decimals = _digits - 3
+    gap = min(share, 100 - share)
+    if exact and 0 < gap < 10.0**-decimals:
+        significant = max(decimals, 1)
+        gap = float(f"{gap:.{significant}g}")
+        if gap < _LEAST_PERCENT:
+            tiny = f"{gap:.{significant}g}%".replace("e-0", "e-")
+            return tiny if share < 50 else f">{100 - _LEAST_PERCENT}%"
+        decimals = significant - 1 - math.floor(math.log10(gap))
+    text = f"{share:.{decimals}f}"
+    return (text.rstrip("0").rstrip(".") if decimals else text) + "%"
 
 
 def natural_key(label: str) -> tuple[list[str | int], str]:

@@ -5,10 +5,13 @@ from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
 
+from pgmstudio.engine.core.column_format import ColumnFormat
+from pgmstudio.engine.core.formatting import digits, number_text
 from pgmstudio.engine.core.numbers import format_number
 from pgmstudio.engine.model.cpds.rows import row_fault
 from pgmstudio.ui import theme
 from pgmstudio.ui.editors.sheets import Implied, Sheet
+from pgmstudio.ui.results.contrast import ink_on
 from pgmstudio.ui.widgets import tooltip
 
 Index = QModelIndex | QPersistentModelIndex
@@ -20,6 +23,8 @@ RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _THIN_SUPPORT = 5
 #: The share of the accent colour in the background of a fully shaded cell.
 _DARKEST_SHADE = 0.38
+#: Choosing common decimals for more cells than this would slow every edit.
+_MOST_ALIGNED_CELLS = 100_000
 
 
 def _layout(sheet: Sheet) -> tuple[object, ...]:
@@ -47,12 +52,15 @@ class SheetModel(QAbstractTableModel):
         self.labels = 0
         self._rows = 0
         self._value_columns = 0
+        #: The format of the sheet's values, for each precision at which it has been shown.
+        self._formats: dict[int, ColumnFormat] = {}
 
     def show(self, sheet: Sheet | None) -> bool:
         """Show a sheet, and return whether the model was reset.
 
         If only numbers changed it is not, so that the cursor stays where it is.
         """
+        self._formats = {}
         if self.sheet and sheet and _layout(self.sheet) == _layout(sheet):
             self.sheet = sheet
             return False
@@ -144,7 +152,7 @@ class SheetModel(QAbstractTableModel):
         number = float(implied.numbers[row])
         if math.isnan(number):
             return None
-        return f"{number:.3f}" if implied.is_probability else format_number(float(f"{number:.4g}"))
+        return f"{number:.3f}" if implied.is_probability else number_text(number)
 
     def _sum_data(self, sheet: Sheet, row: int, role: int) -> Any:
         faulty = sheet.faulty[row]
@@ -164,6 +172,13 @@ class SheetModel(QAbstractTableModel):
             return f"{support:,.1f}".removesuffix(".0")
         return None
 
+    def _value_text(self, sheet: Sheet, value: float) -> str:
+        if sheet.values.size > _MOST_ALIGNED_CELLS:
+            return number_text(value)
+        if digits() not in self._formats:
+            self._formats[digits()] = ColumnFormat.of(sheet.values.ravel())
+        return self._formats[digits()].text(value)
+
     def _value_data(self, sheet: Sheet, row: int, column: int, role: int) -> Any:
         value = float(sheet.values[row, column])
         colours = theme.current()
@@ -172,13 +187,15 @@ class SheetModel(QAbstractTableModel):
         if math.isnan(value):
             return colours.error_tint if role == Role.BackgroundRole else None
         if role == Role.DisplayRole:
-            return f"{value:.6g}"
-        if role == Role.EditRole:
+            # A typed comma is a decimal mark, so a cell must not suggest that it groups digits.
+            return self._value_text(sheet, value).replace(",", "")
+        if role in (Role.EditRole, Role.ToolTipRole):
             return format_number(value)
-        if role == Role.BackgroundRole and sheet.is_shaded(row):
+        if role in (Role.BackgroundRole, Role.ForegroundRole) and sheet.is_shaded(row):
             strength = min(abs(value) / sheet.fully_shaded, 1)
             tint = colours.accent if value >= 0 else colours.warning
-            return theme.mix(colours.surface, tint, _DARKEST_SHADE * strength)
+            fill = theme.mix(colours.surface, tint, _DARKEST_SHADE * strength)
+            return fill if role == Role.BackgroundRole else ink_on(fill)
         return None
 
     def setData(self, index: Index, value: Any, role: int = Role.EditRole) -> bool:

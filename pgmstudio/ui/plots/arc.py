@@ -12,6 +12,7 @@ from pgmstudio.engine.core.arrays import Floats
 from pgmstudio.ui import theme
 from pgmstudio.ui.canvas.text import elided, font
 from pgmstudio.ui.plots.base import PALETTE, Plot
+from pgmstudio.ui.results.contrast import ink_on
 
 #: In pixels: the least height of a label's row, and that of the axis and the legend.
 _ROW_HEIGHT = 16
@@ -23,8 +24,6 @@ _BOX = 0.5
 _BAR = 0.84
 #: With more rows than this, the plot may have to be scrolled, so it has a scale on top too.
 _MANY_ROWS = 8
-#: Black text is the easier to read on a colour that is at least this light.
-_LIGHT = 0.55
 
 
 class ArcPlot(Plot):
@@ -113,7 +112,7 @@ class ArcPlot(Plot):
             self.view.addItem(
                 pg.BarGraphItem(x1=right, width=share, y=rows, height=_BAR, pen=pen, brush=fill)
             )
-            ink = "black" if _luminance(fill) >= _LIGHT else "white"
+            ink = ink_on(fill)
             for row in np.flatnonzero(share >= 0.04).tolist():
                 text = pg.TextItem("", ink, anchor=(0.5, 0.5))
                 text.setFont(font(_TEXT_PIXELS))
@@ -175,7 +174,3 @@ def _fills(count: int, is_ordered: bool) -> list[QColor]:
         return [theme.mix(colours.surface, colours.accent, shade) for shade in shades]
     hues = [colours.accent, *map(QColor, PALETTE)]
     return [hues[label % len(hues)] for label in range(count)]
-
-
-def _luminance(colour: QColor) -> float:
-    return 0.3 * colour.redF() + 0.59 * colour.greenF() + 0.11 * colour.blueF()

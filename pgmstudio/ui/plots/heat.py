@@ -10,6 +10,7 @@ from pgmstudio.engine.core.arrays import Floats
 from pgmstudio.methods.results import HeatBlock
 from pgmstudio.ui import theme
 from pgmstudio.ui.plots.base import Plot
+from pgmstudio.ui.results.contrast import ink_on
 
 _MAX_TICKS = 60
 _MAX_LABEL_LENGTH = 14
@@ -18,8 +19,6 @@ _MAX_WRITTEN_CELLS = 150
 _MAX_WRITTEN_COLUMNS = 30
 #: A probability below this would be written as 0%.
 _SMALLEST_WRITTEN = 0.005
-#: Past this share of the darkest shade, a cell needs light text.
-_DARK_SHARE = 0.6
 
 
 def heat_image(values: Floats, left: float, darkest: float) -> pg.ImageItem:
@@ -63,8 +62,8 @@ class HeatPlot(Plot):
 
     def _write_percentages(self, darkest: float) -> None:
         colours = theme.current()
-        for (y, x), value in np.ndenumerate(self.block.values):
-            colour = colours.on_accent if value > _DARK_SHARE * darkest else colours.text
+        for (y, x), value in np.ndenumerate(np.nan_to_num(self.block.values)):
+            colour = ink_on(theme.mix(colours.surface, colours.accent, value / darkest))
             percentage = f"{value:.0%}" if value >= _SMALLEST_WRITTEN else ""
             text = pg.TextItem(percentage, colour, anchor=(0.5, 0.5))
             text.setPos(x, y)

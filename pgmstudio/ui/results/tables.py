@@ -1,15 +1,22 @@
 """Tables to read and copy from."""
 
+import math
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QItemSelectionModel, QItemSelectionRange, Qt
 from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QPainter
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
+from pgmstudio.engine.core.arrays import Floats
+from pgmstudio.engine.core.column_format import ColumnFormat
+from pgmstudio.engine.core.formatting import digits
+from pgmstudio.engine.core.numbers import format_number
 from pgmstudio.engine.data.writer import rows_as_text
 from pgmstudio.methods.results import TableBlock, cell_text
 from pgmstudio.ui import theme
 from pgmstudio.ui.editors.sheet_model import NO_INDEX, RIGHT, Index, Role
+from pgmstudio.ui.results.contrast import ink_on
+from pgmstudio.ui.results.sorting import SortableCells, cell_ranks
 from pgmstudio.ui.widgets import tooltip
 
 #: A header role: texts that the column must have room for, which a sample of rows may miss.
@@ -48,14 +55,21 @@ class _Bars(QStyledItemDelegate):
         super().paint(painter, option, index)
 
 
+def _title(cells: QAbstractTableModel, column: int) -> str | None:
+    has_column = 0 <= column < cells.columnCount()
+    return cells.headerData(column, Qt.Orientation.Horizontal) if has_column else None
+
+
 class ReadOnlyTable(QTableView):
-    """A view of cells that sizes its columns quickly, and copies to a spreadsheet."""
+    """A view that sizes its columns quickly, sorts by a header and copies to a spreadsheet."""
 
     def __init__(self, cells: QAbstractTableModel, numbered: bool = False) -> None:
         super().__init__(wordWrap=False)
         self.setTabKeyNavigation(False)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.addAction("Copy", self.copy)
+        self.addAction("Select the column", self._select_column)
+        self.addAction("Select all", self.selectAll)
         self.setHorizontalScrollMode(self.ScrollMode.ScrollPerPixel)
         self.verticalHeader().setVisible(numbered)
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
@@ -63,16 +77,39 @@ class ReadOnlyTable(QTableView):
         self.horizontalHeader().setResizeContentsPrecision(0)
         self.setItemDelegate(_Bars(self))
         self.cells = cells
+        header = self.horizontalHeader()
+        header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        header.setSortIndicatorClearable(True)
+        self.setSortingEnabled(isinstance(cells, SortableCells))
+        # The selection would stay in place, on other rows.
+        header.sortIndicatorChanged.connect(self._deselect)
         self.show_cells(cells)
 
     def show_cells(self, cells: QAbstractTableModel) -> None:
-        """Replace the cells on view."""
+        """Replace the cells on view. They are sorted as before, if they have that column."""
+        header = self.horizontalHeader()
+        position = header.sortIndicatorSection()
+        is_kept = _title(self.cells, position) == _title(cells, position)
         stale = self.findChildren(QItemSelectionModel)
         self.setModel(cells)
         for selection in stale:
             selection.deleteLater()
         self.cells = cells
         detach_headers(self)
+        if position >= 0:
+            self.sortByColumn(position if is_kept else -1, header.sortIndicatorOrder())
+        self.fit_columns()
+
+    def _deselect(self) -> None:
+        if self.isSortingEnabled():
+            self.clearSelection()
+
+    def _select_column(self) -> None:
+        self.selectColumn(self.currentIndex().column())
+
+    def fit_columns(self) -> None:
+        """Give each column the width that its cells need at the precision in use."""
+        cells = self.cells
         for column in range(min(cells.columnCount(), _MOST_SIZED_COLUMNS)):
             self.setColumnWidth(column, self._fitting_width(column))
         if isinstance(cells, BlockCells) and cells.block.bars:
@@ -84,7 +121,8 @@ class ReadOnlyTable(QTableView):
     def _fitting_width(self, column: int) -> int:
         """Return a width that holds a column's title, its labels and a sample of its cells."""
         cells = self.cells
-        texts = str(cells.headerData(column, Qt.Orientation.Horizontal)).splitlines()
+        # The spaces make room for the arrow of a sorted column.
+        texts = [f"{line}    " for line in str(_title(cells, column)).splitlines()]
         texts += cells.headerData(column, Qt.Orientation.Horizontal, LABELS) or []
         step = 1 + cells.rowCount() * cells.columnCount() // _MEASURED_CELLS
         for row in range(0, cells.rowCount(), step):
@@ -123,12 +161,13 @@ def _full_bar(cells: list[object]) -> float:
     return 1.0 if abs(sum(sizes) - 1) < 1e-6 else max(sizes, default=0.0)
 
 
-class BlockCells(QAbstractTableModel):
+class BlockCells(SortableCells):
     """The cells of a result's table, with its bars and shaded differences."""
 
     def __init__(self, block: TableBlock) -> None:
         super().__init__()
         self.block = block
+        self._formats: dict[tuple[int, bool, int], ColumnFormat] = {}
         self._longest = {
             column: _full_bar([row[column] for row in block.rows]) for column in block.bars
         }
@@ -146,21 +185,51 @@ class BlockCells(QAbstractTableModel):
         # Qt asks for the first title even of a table without columns.
         return self.block.header[section] if is_title and self.block.header else None
 
+    def sort_keys(self, column: int) -> Floats:
+        return cell_ranks([row[column] for row in self.block.rows])
+
+    def _format(self, column: int, is_amount: bool) -> ColumnFormat:
+        """Return the format of a column's amounts, or of its other numbers."""
+        key = (column, is_amount, digits())
+        if key not in self._formats:
+            block = self.block
+            self._formats[key] = ColumnFormat.of(
+                cell
+                for position, row in enumerate(block.rows)
+                if isinstance(cell := row[column], float)
+                and (position in block.amounts) == is_amount
+            )
+        return self._formats[key]
+
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
-        cell = self.block.rows[index.row()][index.column()]
-        if index.column() in self.block.differences and isinstance(cell, float):
-            colours = theme.current()
-            if role == Role.DisplayRole:
-                return f"{cell:+.4f}" if cell else "0"
-            if role == Role.BackgroundRole:
-                hue = colours.accent if cell > 0 else colours.warning
-                return theme.mix(colours.surface, hue, 0.45 * min(abs(cell), 1) ** 0.6)
-        if role == BAR and isinstance(cell, float) and self._longest.get(index.column()):
-            return cell / self._longest[index.column()]
+        row = self.source_row(index.row())
+        cell = self.block.rows[row][index.column()]
+        if role == Role.TextAlignmentRole:
+            return RIGHT if isinstance(cell, int | float) else None
+        if isinstance(cell, float):
+            return self._number_data(cell, index.column(), row in self.block.amounts, role)
         if role == Role.ToolTipRole and isinstance(cell, str) and len(cell) > 40:
             return tooltip(cell)
+        if role == Role.EditRole and isinstance(cell, int):
+            # As text, because Qt has no type for a very large whole number.
+            return str(cell)
+        return cell_text(cell) if role == Role.DisplayRole else None
+
+    def _number_data(self, number: float, column: int, is_amount: bool, role: int) -> Any:
+        is_difference = column in self.block.differences
+        if role == Role.EditRole:
+            return number
+        if math.isnan(number):
+            return None
         if role == Role.DisplayRole:
-            return cell_text(cell)
-        if role == Role.EditRole and isinstance(cell, float):
-            return cell
-        return RIGHT if role == Role.TextAlignmentRole and isinstance(cell, int | float) else None
+            return self._format(column, is_amount).text(number, signed=is_difference)
+        if role == Role.ToolTipRole:
+            return format_number(number)
+        if role == BAR and self._longest.get(column):
+            return number / self._longest[column]
+        if role in (Role.BackgroundRole, Role.ForegroundRole) and is_difference and not is_amount:
+            colours = theme.current()
+            hue = colours.accent if number > 0 else colours.warning
+            fill = theme.mix(colours.surface, hue, 0.45 * min(abs(number), 1) ** 0.6)
+            return fill if role == Role.BackgroundRole else ink_on(fill)
+        return None

@@ -4,6 +4,7 @@ from PySide6.QtCore import QLineF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
+from pgmstudio.engine.core.formatting import number_text
 from pgmstudio.methods.results import TornadoBlock
 from pgmstudio.ui import theme
 
@@ -72,12 +73,12 @@ class Tornado(QWidget):
         before = QRectF(self._x(least) - _NUMBER_WIDTH - 4, top, _NUMBER_WIDTH, _ROW_HEIGHT)
         after = QRectF(self._x(most) + 4, top, _NUMBER_WIDTH, _ROW_HEIGHT)
         painter.setPen(colours.muted)
-        painter.drawText(before, _RIGHT, f"{least:.4g}")
-        painter.drawText(after, _LEFT, f"{most:.4g}")
+        painter.drawText(before, _RIGHT, number_text(least))
+        painter.drawText(after, _LEFT, number_text(most))
 
     def _paint_centre_line(self, painter: QPainter) -> None:
         middle = self._x(self._block.centre)
         painter.setPen(theme.current().text)
         painter.drawLine(QLineF(middle, _TOP - 4, middle, _TOP + _ROW_HEIGHT * len(self._labels)))
         box = QRectF(middle - 50, _TOP - 24, 100, 20)
-        painter.drawText(box, Qt.AlignmentFlag.AlignCenter, f"{self._block.centre:.4g}")
+        painter.drawText(box, Qt.AlignmentFlag.AlignCenter, number_text(self._block.centre))

@@ -15,7 +15,7 @@ def test_the_ordinal_editor_shows_what_an_effect_means(studio, tmp_path):
     assert shown == {
         "Parent": "X0",
         "In state": "below 10",
-        "Effect": "0.693147",
+        "Effect": "0.6931",
         "Mean": "19.29",
         "P(below 10)": "0.143",
         "P(10 to 20)": "0.286",
