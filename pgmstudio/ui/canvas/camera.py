@@ -34,8 +34,6 @@ class Camera(QAbstractScrollArea):
         self._fitted = False
         #: False from a fit until the view is next panned or zoomed.
         self._moved = True
-        #: Pixels at the bottom that a fitted view keeps free.
-        self._covered = 0
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
@@ -85,7 +83,7 @@ class Camera(QAbstractScrollArea):
         """Return the width and height, in pixels, that fitted content may take."""
         view = self.viewport().size()
         width = view.width() - 2 * _MARGIN
-        height = view.height() - 2 * _MARGIN - self._covered
+        height = view.height() - 2 * _MARGIN
         return max(width, _MARGIN), max(height, _MARGIN)
 
     def fit(self) -> None:
@@ -97,16 +95,9 @@ class Camera(QAbstractScrollArea):
         most = _MOST_FITTED_ZOOM * max(1, min(width / VIEW[0], height / VIEW[1]))
         zoom = min(most, width / bounds.width(), height / bounds.height())
         zoom = max(MIN_ZOOM, zoom)
-        self.centre_on(bounds.center() + QPointF(0, self._covered / 2 / zoom), zoom)
+        self.centre_on(bounds.center(), zoom)
         self._fitted = True
         self._moved = False
-
-    def keep_free(self, pixels: int) -> None:
-        """Make way for a message at the bottom, unless the user has placed the view."""
-        changed = pixels != self._covered
-        self._covered = pixels
-        if changed and self._fitted:
-            self.fit()
 
     def content_changed(self) -> None:
         """Stop refitting the view, unless the content has outgrown one that was never moved."""

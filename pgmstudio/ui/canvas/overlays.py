@@ -14,7 +14,8 @@ from pgmstudio.ui.theme import Theme, mix
 _INVITATION = (
     "Double-click to add a node, and type its name.\n"
     "Drag from a node’s rim to another node to draw an {}.\n"
-    "Click a state to observe it."
+    "Click a state to observe it.\n\n"
+    "To begin from an example, choose File › Open sample."
 )
 #: A finer grid is not drawn.
 _LEAST_GRID_PIXELS = 8
