@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pgmstudio.engine.core.formatting import listing, probability_from_log
+from pgmstudio.engine.core.formatting import listing, number_text, probability_from_log
 from pgmstudio.engine.inference.answer import Answer, Density, Explanations, Joint, Provenance
 from pgmstudio.engine.model.evidence import Evidence, describe
 from pgmstudio.engine.model.network import Network
@@ -82,11 +82,13 @@ def log_z_text(answer: Answer) -> str:
     return f"{subject} {sign} {value:,.{digits}f}"
 
 
-def utility_text(answer: Answer) -> str:
+def utility_text(answer: Answer, digits: int = 10) -> str:
     """Return a sentence with the expected utility, or nothing if the answer has none."""
     if answer.expected_utility is None:
         return ""
-    return f"Under the best policies the expected utility is {answer.expected_utility:,.10g}."
+    assert answer.expected_utility is not None
+    utility = number_text(answer.expected_utility, digits)
+    return f"Under the best policies the expected utility is {utility}."
 
 
 def marginal_values(answer: Answer) -> dict[str, Mapping[str, float]]:

@@ -15,6 +15,7 @@ from pgmstudio.controller.method_runner import OpenResult
 from pgmstudio.controller.tables import OpenTable
 from pgmstudio.controller.workspace import RECOVERED, Item, Workspace
 from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.engine.core.formatting import set_digits
 from pgmstudio.engine.formats import is_evidence_file
 from pgmstudio.engine.model.base import Problem
 from pgmstudio.methods.catalogue import METHODS
@@ -105,6 +106,7 @@ class Workbench(QMainWindow):
         self.workspace.recovery.failed.connect(self._warn_of_autosave)
         self.workspace.jobs.failed.connect(self._show_failure)
         self.tabs.currentChanged.connect(self._page_changed)
+        set_digits(self.preferences.digits)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self.apply_preferences)
 
     @property

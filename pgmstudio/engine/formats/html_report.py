@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from html import escape
-from itertools import islice, product
+from itertools import islice, product, zip_longest
 
 from pgmstudio.engine.core.arrays import Floats
-from pgmstudio.engine.core.formatting import counted, percent
+from pgmstudio.engine.core.column_format import ColumnFormat
+from pgmstudio.engine.core.formatting import counted, number_text, percent
 from pgmstudio.engine.core.monitor import UNWATCHED, Monitor
 from pgmstudio.engine.formats.svg import colour, shape_element, svg_element, text_element
 from pgmstudio.engine.inference.answer import Answer, Density
@@ -20,9 +21,9 @@ from pgmstudio.engine.layout.node_size import (
     STATE_FONT_SCALE,
     TITLE_FONT_SCALE,
     TITLE_HEIGHT,
-    VALUE_WIDTH,
     label_width,
     shorten,
+    value_width,
 )
 from pgmstudio.engine.layout.projection import is_compact, project
 from pgmstudio.engine.model.cpds import Decision, EquationCPD, GaussianCPD, TableCPD, Utility
@@ -150,11 +151,13 @@ def _histogram(density: Density, exact: bool, width: float, height: float) -> It
     yield f'<path d="M{PADDING} {base:g}{path}V{base:g}z" fill="{colour("accent")}"/>'
     if density.deviation:
         low, high = density.outline_range
-        yield text_element(f"{low:.4g}", PADDING, base + 6, 'font-size="9"')
+        yield text_element(number_text(low), PADDING, base + 6, 'font-size="9"')
         yield text_element(
-            f"{high:.4g}", width - PADDING, base + 6, 'font-size="9" text-anchor="end"'
+            number_text(high), width - PADDING, base + 6, 'font-size="9" text-anchor="end"'
         )
-    text = f"{'' if exact else '≈'}{density.mean:.4g} ± {density.deviation:.3g}"
+    text = (
+        f"{'' if exact else '≈'}{number_text(density.mean)} ± {number_text(density.deviation, 3)}"
+    )
     yield text_element(text, width / 2, height - ROW_HEIGHT / 2, _CENTRED)
 
 
@@ -178,8 +181,9 @@ def _bars(
     likeliest = sorted(posterior, key=lambda state: -posterior[state])[:MOST_ROWS]
     states = [state for state in posterior if state in likeliest]
     names_width = label_width(variable.shown_states)
-    track_width = width - names_width - VALUE_WIDTH - 2 * PADDING
     sign = "" if exact else "≈"
+    texts = {state: sign + percent(posterior[state], exact) for state in states}
+    track_width = width - names_width - value_width(texts.values()) - 2 * PADDING
     for row, state in enumerate(states):
         middle = TITLE_HEIGHT + PADDING / 2 + (row + 0.5) * ROW_HEIGHT
         title = variable.shown_states[variable.positions[state]]
@@ -189,7 +193,7 @@ def _bars(
             f'width="{track_width * posterior[state]:.1f}" height="{_BAR_HEIGHT}" '
             f'fill="{colour("accent")}"/>'
         )
-        yield text_element(sign + percent(posterior[state]), width - PADDING, middle, _RIGHT)
+        yield text_element(texts[state], width - PADDING, middle, _RIGHT)
 
 
 def _causal_sections(model: Network) -> Iterator[Section]:
@@ -274,10 +278,14 @@ def _potential_section(model: Network, potential: Potential) -> Section:
 def _table(section: Section, heading_tag: str, most_rows: int) -> str:
     title, header, all_rows = section
     rows = list(islice(all_rows, most_rows + 1))
+    formats = [
+        ColumnFormat.of(value for value in column if isinstance(value, float))
+        for column in zip_longest(*rows)
+    ]
     lines = [
         f"<{heading_tag}>{escape(title)}</{heading_tag}>",
         "<table><tr>" + "".join(f"<th>{escape(name)}</th>" for name in header) + "</tr>",
-        *(f"<tr>{''.join(map(_cell, row))}</tr>" for row in rows[:most_rows]),
+        *(f"<tr>{''.join(map(_cell, row, formats))}</tr>" for row in rows[:most_rows]),
         "</table>",
     ]
     if len(rows) > most_rows:
@@ -285,9 +293,9 @@ def _table(section: Section, heading_tag: str, most_rows: int) -> str:
     return "\n".join(lines)
 
 
-def _cell(value: object) -> str:
+def _cell(value: object, shared: ColumnFormat) -> str:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return "<td></td>"
     if isinstance(value, float):
-        return f'<td class="n">{value:.6g}</td>'
+        return f'<td class="n">{shared.text(value)}</td>'
     return f"<td>{escape(str(value))}</td>"

@@ -3,6 +3,7 @@
 Sizes come from the text alone and not from the font, so a saved layout fits on every machine.
 """
 
+from collections.abc import Iterable
 from functools import lru_cache
 from unicodedata import east_asian_width
 
@@ -18,6 +19,7 @@ COMPACT_HEIGHT = 34
 #: A node with more states shows the most probable ones and a count of the rest.
 MOST_ROWS = 12
 VALUE_WIDTH = 46
+_DIGIT_WIDTH = 7
 _BAR_WIDTH = 50
 _BADGE_WIDTH = 18
 _LEAST_COMPACT_WIDTH = 76
@@ -59,6 +61,11 @@ def label_width(states: tuple[str, ...]) -> float:
     """Return the width of the column that holds the names of these states."""
     widths = [STATE_FONT_SCALE * text_width(state) + 4 for state in states[:_MOST_STATES]]
     return min(130.0, max([24.0, *widths]))
+
+
+def value_width(texts: Iterable[str]) -> float:
+    """Return the room for a node's percentages. The bars give way to long ones, like 99.997%."""
+    return max(VALUE_WIDTH, _DIGIT_WIDTH * max(map(len, texts), default=0) + 4)
 
 
 @lru_cache(maxsize=8192)

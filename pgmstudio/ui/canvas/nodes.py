@@ -6,15 +6,15 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QPen, QPolygonF
 
-from pgmstudio.engine.core.formatting import percent
+from pgmstudio.engine.core.formatting import number_text, percent, scaled_digits
 from pgmstudio.engine.inference.answer import Density
 from pgmstudio.engine.layout.drawing import Box, BoxStyle
 from pgmstudio.engine.layout.node_size import (
     PADDING,
     ROW_HEIGHT,
     TITLE_HEIGHT,
-    VALUE_WIDTH,
     label_width,
+    value_width,
 )
 from pgmstudio.engine.layout.projection import CORNER
 from pgmstudio.engine.model.evidence import Between, Do, Likelihood, Not
@@ -200,7 +200,7 @@ class NodePainter:
         if density is None:
             return "–"
         if not density.deviation:
-            return f"{density.mean:.6g}"
+            return number_text(density.mean, 6)
         sign = "≈" if self._status.approximate else ""
         return f"{sign}{figure_text(density.mean, 4)} ± {figure_text(density.deviation, 3)}"
 
@@ -259,12 +259,13 @@ class NodePainter:
         names_width = label_width(variable.shown_states)
         brush = self._bar_brush(name)
         states = status.shown_states(variable)
+        values_width = value_width(self._probability_text(posterior.get(state)) for state in states)
         for position, state in enumerate(states):
             row = row_box(area, position)
             if position == hovered_row or state == explained:
                 painter.fillRect(row, theme.tint)
             row.adjust(PADDING - 2, 0, 2 - PADDING, 0)
-            track = row.adjusted(names_width, 4, -VALUE_WIDTH, -4)
+            track = row.adjusted(names_width, 4, -values_width, -4)
             ends = status.ranges.get(name, {}).get(state)
             if ends:
                 track.adjust(0, 0, -_RANGE_ROOM, 0)
@@ -339,11 +340,12 @@ class NodePainter:
 
 def amount_text(utility: float, digits: int) -> str:
     """Return a utility in about this many digits, with k, M or G if it needs more."""
+    digits = scaled_digits(digits)
     for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
         if abs(utility) >= max(size, 10**digits):
             return f"{utility / size:.{digits - 1}g}{suffix}"
     # Adding zero turns a rounded -0.0 into 0.0.
-    return f"{round(utility, 9) + 0.0:.{digits}g}"
+    return f"{round(utility, 9) + 0.0:,.{digits}g}"
 
 
 def range_text(low: float, high: float) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from pgmstudio.controller.document import Document
 from pgmstudio.controller.inference_request import Beliefs
+from pgmstudio.engine.core.formatting import number_text
 from pgmstudio.engine.inference.answer import Answer, Density
 from pgmstudio.engine.inference.compiled import FIRST_STEP
 from pgmstudio.engine.layout.node_size import MOST_ROWS
@@ -135,13 +136,14 @@ class Status:
         elif name in self.unanswered:
             lines.append(f"No answer: {self.unanswered[name]}")
         for option, utility in self.option_values.get(name, {}).items():
-            lines.append(f"Always {option}: expected utility {utility:,.6g}")
+            lines.append(f"Always {option}: expected utility {number_text(utility, 6)}")
         lines += self._probability_lines(variable)
         if density := self.density(variable):
-            lines.append(f"Mean {density.mean:.6g}, deviation {density.deviation:.6g}")
+            mean = number_text(density.mean, 6)
+            lines.append(f"Mean {mean}, deviation {number_text(density.deviation, 6)}")
             if density.deviation:
-                low, median, high = density.quantile([0.05, 0.5, 0.95])
-                lines.append(f"Median {median:.4g}; 90% from {low:.4g} to {high:.4g}")
+                low, median, high = map(number_text, density.quantile([0.05, 0.5, 0.95]))
+                lines.append(f"Median {median}; 90% from {low} to {high}")
         return _join_lines(lines)
 
     def _probability_lines(self, variable: Variable) -> list[str]:
@@ -171,7 +173,7 @@ def _caption(beliefs: Beliefs, answer: Answer) -> str:
     if answer.exact and beliefs.request.model.causality.hidden_causes:
         lines.append("The bars come from the tables, which leave out the two-headed arcs.")
     if answer.expected_utility is not None:
-        lines.append(utility_text(answer))
+        lines.append(utility_text(answer, 6))
         if answer.exact:
             lines += answer.notes
     if explanations := beliefs.explanations:

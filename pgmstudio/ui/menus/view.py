@@ -1,6 +1,7 @@
 """The View menu."""
 
 from pgmstudio.controller.document import Selection
+from pgmstudio.engine.core.formatting import DIGITS, set_digits
 from pgmstudio.engine.layout import placement
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.diagram import View
@@ -19,6 +20,7 @@ from pgmstudio.ui.commands import (
     nodes_selected,
 )
 from pgmstudio.ui.palette import Palette
+from pgmstudio.ui.results.tables import ReadOnlyTable
 from pgmstudio.ui.workbench import Workbench
 
 
@@ -137,6 +139,26 @@ def _theme(choice: str, text: str) -> Command:
     )
 
 
+def _precision(digits: int) -> Command:
+    def choose(window: Workbench) -> None:
+        window.preferences.set("digits", digits)
+        set_digits(digits)
+        window.apply_preferences()
+        window.docks.posteriors.refresh()
+        for table in window.findChildren(ReadOnlyTable):
+            table.fit_columns()
+        window.update()
+
+    example = 0.123456789
+    return Command(
+        f"digits_{digits}",
+        f"{digits} digits ({example:.{digits}f} and {example:.{digits - 3}%})",
+        choose,
+        enabled=always,
+        checked=lambda window: window.preferences.digits == digits,
+    )
+
+
 def _palette(window: Workbench) -> None:
     actions = Actions.of(window)
     palette = Palette(window, actions)
@@ -245,6 +267,7 @@ MENU = Menu(
         _preference("arc_widths", "Arc &width by strength", "", "format-line-weight"),
         _preference("snap", "&Snap to the grid", "Ctrl+Shift+G", "grid"),
         None,
+        Menu("Precision in &digits", tuple(map(_precision, DIGITS))),
         Menu(
             "&Theme",
             (

@@ -14,7 +14,17 @@ from pgmstudio.ui.data.cells import RowCells
 from pgmstudio.ui.forms import OptionsForm
 from pgmstudio.ui.pages.base import Page, RunCommand
 from pgmstudio.ui.results.tables import ReadOnlyTable
-from pgmstudio.ui.widgets import STRETCH, Banner, ElidedLabel, button, column, holder, inline_toolbar, label, row
+from pgmstudio.ui.widgets import (
+    STRETCH,
+    Banner,
+    ElidedLabel,
+    button,
+    column,
+    holder,
+    inline_toolbar,
+    label,
+    row,
+)
 
 #: The commands that have a button beside the one for learning.
 _METHOD_BUTTONS = {

@@ -18,6 +18,7 @@ from pgmstudio.engine.analysis.diagnosis import (
     ruled_out,
 )
 from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.engine.core.formatting import number_text
 from pgmstudio.engine.model import edits
 from pgmstudio.engine.model.evidence import Evidence
 from pgmstudio.engine.model.network import Network
@@ -93,7 +94,7 @@ class DiagnosisPanel(AskingPanel):
         else:
             labelled = _labelled(answer, labels_of(model))
             self.step.setText(step_text(labelled))
-            cost = f"Expected cost with no more questions: {answer.expected_cost:.4g}"
+            cost = f"Expected cost with no more questions: {number_text(answer.expected_cost)}"
             self.cost.setText(cost if answer.repairs else "")
             self._show_tables(*diagnosis_tables(labelled))
             self._show_replies(self._reply_widgets(model, answer))

@@ -50,8 +50,6 @@ _BAR_HEIGHT = 3
 _STATE_INDENT = 14
 _NUMBER_PADDING = 16
 _NAME_COLUMN, _PRIOR_COLUMN, _POSTERIOR_COLUMN = range(3)
-#: An approximation is not precise enough to claim that it is near these ends, but not at them.
-_APPROXIMATE_ENDS = {"<0.1%": "0%", ">99.9%": "100%"}
 
 
 def _line_labels(
@@ -173,10 +171,11 @@ class _PosteriorCells(QAbstractTableModel):
         number = self.number(index)
         if number is None:
             return ""
-        text = percent(number) if self.is_probability(index) else figure_text(number, 4)
         is_posterior = index.column() == _POSTERIOR_COLUMN
         approximate = self.status.approximate if is_posterior else self.status.approximate_priors
-        return f"≈{_APPROXIMATE_ENDS.get(text, text)}" if approximate else text
+        is_probability = self.is_probability(index)
+        text = percent(number, not approximate) if is_probability else figure_text(number, 4)
+        return f"≈{text}" if approximate else text
 
 
 class _BarDelegate(QStyledItemDelegate):

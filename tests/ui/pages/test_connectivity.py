@@ -108,7 +108,7 @@ def test_a_dense_network_opens_on_its_strongest_edges_beside_a_table_of_nodes(st
     assert "strongest" not in page.about.text()
 
     page.views.setCurrentWidget(page.nodes)
-    page.nodes.table.horizontalHeader().sectionClicked.emit(4)
+    page.nodes.table.sortByColumn(4, Qt.SortOrder.DescendingOrder)
     studio.expect_file(tmp_path / "nodes.csv")
     studio.window.commands.run("export_nodes")
     outflows = pgm.read_table(tmp_path / "nodes.csv").column("Outflow").numbers

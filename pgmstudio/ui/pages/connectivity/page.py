@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from PySide6.QtCore import QModelIndex, QPointF
@@ -216,7 +217,8 @@ class ConnectivityPage(Page):
         self.pick(self.drawn.frame.sources[edge], self.drawn.frame.targets[edge])
 
     def _row_chosen(self, index: QModelIndex) -> None:
-        self.pick(self.graph.frame.sources[index.row()], self.graph.frame.targets[index.row()])
+        edge = cast(BlockCells, self.list.cells).source_row(index.row())
+        self.pick(self.graph.frame.sources[edge], self.graph.frame.targets[edge])
 
     def _cell_clicked(self, source_row: int, target_column: int) -> None:
         self.pick(self._order[source_row], self._order[target_column])
