@@ -21,6 +21,7 @@ GROUPS = (
     "effects",
     "fci",
     "ranked",
+    "layout",
     "editor",
     "endurance",
 )
