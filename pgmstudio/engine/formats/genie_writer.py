@@ -242,6 +242,8 @@ def losses(model: Network) -> list[str]:
     )
     if obstacle:
         lost.append(f"any of the equations, because {obstacle}")
+    if not all(group.folded for group in model.diagram.groups.values()):
+        lost.append("which groups are unfolded")
     texts = [note.text for note in model.diagram.notes]
     texts += [group.description for group in model.diagram.groups.values()]
     lost += character_losses(model, texts)

@@ -54,6 +54,8 @@ def paint_paths(painter: DrawingPainter, scene: Scene, spotlight: Spotlight) -> 
 
 
 def _are_among(scene: Scene, links: Collection[PathLink]) -> Flags:
+    if scene.folded_away:
+        links = [(scene.box_of(a), scene.box_of(b), two_headed) for a, b, two_headed in links]
     sought = {*links, *((b, a, two_headed) for a, b, two_headed in links)}
     drawn = zip(scene.arcs, scene.drawing.two_headed.tolist(), strict=True)
     return np.array([(a, b, two_headed) in sought for (a, b), two_headed in drawn], np.bool_)

@@ -154,12 +154,13 @@ class Scene(DrawingScene):
         texts = []
         for other in whole.links:
             first, second = whole.boxes[other.source], whole.boxes[other.target]
-            if {self._box_of(first.name), self._box_of(second.name)} == ends:
+            if {self.box_of(first.name), self.box_of(second.name)} == ends:
                 symbol = "↔" if other.two_headed else "→" if other.directed else "–"
                 texts.append(f"{first.label} {symbol} {second.label}")
         return texts
 
-    def _box_of(self, node: str) -> str:
+    def box_of(self, node: str) -> str:
+        """Return the name of a node's own box, or of the folded group's that stands for it."""
         return box_name(self.folded_away[node]) if node in self.folded_away else node
 
     @cached_property
@@ -188,7 +189,7 @@ class Scene(DrawingScene):
         """Return the selection with each folded group in the place of its selected members."""
         if not self.folded_away:
             return selection
-        boxes = self.selection_of(list(dict.fromkeys(map(self._box_of, selection.nodes))))
+        boxes = self.selection_of(list(dict.fromkeys(map(self.box_of, selection.nodes))))
         return replace(selection, nodes=()).united(boxes)
 
     @cached_property

@@ -1,6 +1,7 @@
 """The part of the canvas that gestures and keys act on: the document, its scene and the banner."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
 
@@ -146,12 +147,17 @@ class Surface(Camera):
     def toggle_folded(self, groups: Sequence[str]) -> None:
         """Unfold these groups if all are folded, and otherwise fold them."""
         are_folded = all(self.document.model.diagram.groups[name].folded for name in groups)
+        with self.keeping_in_view():
+            grouping.set_folded(self.document, groups, not are_folded)
+
+    @contextmanager
+    def keeping_in_view(self) -> Iterator[None]:
+        """After an edit, show everything if all was in view before, and otherwise the selection."""
         showed_all = self.visible_area().contains(self.scene.bounds)
-        grouping.set_folded(self.document, groups, not are_folded)
-        area = self.scene.extent(self.document.selection)
+        yield
         if showed_all and not self.visible_area().contains(self.scene.bounds):
             self.fit()
-        elif not self.visible_area().contains(area):
+        elif area := self.scene.extent(self.document.selection):
             self.bring_into_view(area)
 
     def _unfold_to(self, names: Sequence[str]) -> None:

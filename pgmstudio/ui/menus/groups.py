@@ -60,7 +60,8 @@ def _group(window: Workbench) -> None:
 
     def commit(name: str) -> None:
         model = grouping.gathered(document.model, selection.within(document.model), name)
-        document.apply(f"Group {name}", model, Selection(groups=(name,)))
+        with window.canvas.keeping_in_view():
+            document.apply(f"Group {name}", model, Selection(groups=(name,)))
 
     _ask_name(window, edits.free_name(document.model.diagram.groups, "Group"), commit)
 

@@ -86,7 +86,8 @@ def test_groups_come_back_from_genie():
         for name, look in model.diagram.looks.items()
     ]
     assert np.ptp(shifts, axis=0).max() <= 1
-    assert not genie_writer.losses(model)
+    assert genie_writer.losses(model) == ["which groups are unfolded"]
+    assert not genie_writer.losses(back)
 
 
 def test_the_published_farm_keeps_its_submodels_and_unfolds_without_overlaps(corpus):

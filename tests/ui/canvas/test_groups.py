@@ -202,6 +202,12 @@ def test_a_finding_shows_on_the_folded_box(folded):
     assert abs(lightness() - before) > 100
 
 
+def test_a_lit_path_follows_a_merged_arc(folded):
+    before = folded.canvas.viewport().grab().toImage()
+    folded.document.light(causal=frozenset([("Sun", "Crop", False)]))
+    assert folded.canvas.viewport().grab().toImage() != before
+
+
 def test_the_context_menu_of_a_group(opened):
     opened.click(title_of(opened, "Farm"))
     commands = opened.window.commands
