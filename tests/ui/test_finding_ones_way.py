@@ -50,3 +50,11 @@ def test_a_title_finds_a_node_and_enters_a_finding(studio):
     studio.window.commands["finding"].trigger()
     assert studio.model.evidence == {"Node2": "yes", "Node5": "yes"}
     assert studio.docks.evidence.findings.topLevelItem(1).text(0) == "Bronchitis = yes"
+
+
+def test_a_table_is_headed_by_titles(studio):
+    studio.show(titled_asia())
+    studio.click(studio.title_of("Node4"))
+    editor = studio.docks.table
+    assert editor.heading.text() == "P(Lung cancer | Smoker)"
+    assert (editor.grid.cells.title(0), editor.sheet.label_titles) == ("Smoker", ["Node2"])

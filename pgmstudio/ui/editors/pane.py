@@ -13,7 +13,7 @@ from pgmstudio.engine.core.arrays import Flags, Floats
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.model.cpds import CPD, DiscreteCPD, Utility
 from pgmstudio.engine.model.network import Network
-from pgmstudio.ui.editors.sheets import TableSheet, name_parents
+from pgmstudio.ui.editors.sheets import TableSheet
 
 #: A generated table with more entries than this is not shown.
 _MOST_ENTRIES = 2**21
@@ -64,7 +64,7 @@ class GeneratedSheet(TableSheet):
         super().__init__(model, name)
         if self.node.kind == "utility":
             self.states = ("utility",)
-            self.heading = f"U({name_parents(self.node.parents)})"
+            self.heading = f"U({self._listed(self.node.parents)})"
             self.shaded = False
 
     def _values(self) -> Floats:

@@ -43,7 +43,8 @@ class PotentialSheet(TableSheet):
         self.potential = potential
         self.logs = logs
         self.parents = [model.variable(name) for name in potential.scope[:-1]]
-        self.heading = potential.title
+        labelled = self.variable_labels.of
+        self.heading = potential_title(labelled(potential.variables), labelled(potential.given))
         self.hint = "Weights of 0 or more. Only their ratios matter: 0 rules a combination out."
         if logs:
             self.hint = (

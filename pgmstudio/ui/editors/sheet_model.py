@@ -33,7 +33,7 @@ def _layout(sheet: Sheet) -> tuple[object, ...]:
         type(sheet),
         sheet.name,
         sheet.states,
-        sheet.label_titles,
+        sheet.shown_titles,
         sheet.values.shape,
         sheet.extras,
     )
@@ -95,7 +95,7 @@ class SheetModel(QAbstractTableModel):
         """Return the header of a column of any kind."""
         assert self.sheet
         if column < self.labels:
-            return self.sheet.label_titles[column]
+            return self.sheet.shown_titles[column]
         return (*self.sheet.states, *self.sheet.extras)[column - self.labels]
 
     def _implied(self, column: int) -> Implied | None:

@@ -29,13 +29,9 @@ from pgmstudio.engine.model.cpds.conditions import describe_condition
 from pgmstudio.engine.model.cpds.deterministic import UNSET
 from pgmstudio.engine.model.cpds.per_parent import PerParentCPD
 from pgmstudio.engine.model.network import Network
+from pgmstudio.ui.labels import labels_of
 
 _MOST_PARENTS_NAMED = 6
-
-
-def name_parents(names: Iterable[str]) -> str:
-    """Return the parents as a heading lists them."""
-    return listing(names, _MOST_PARENTS_NAMED, last="")
 
 
 @dataclass(frozen=True)
@@ -78,13 +74,23 @@ class Sheet(ABC):
         self.states = self.node.variable.states
         #: The parents that label the rows.
         self.parents = model.parent_variables(name)
-        given = f" | {name_parents(self.node.parents)}" if self.node.parents else ""
-        self.heading = f"P({name}{given})"
+        self.variable_labels = labels_of(model)
+        given = f" | {self._listed(self.node.parents)}" if self.node.parents else ""
+        self.heading = f"P({self.variable_labels[name]}{given})"
+
+    def _listed(self, parents: Iterable[str]) -> str:
+        """Return the parents as a heading lists them."""
+        return listing(self.variable_labels.of(parents), _MOST_PARENTS_NAMED, last="")
 
     @property
     @abstractmethod
     def label_titles(self) -> Sequence[str]:
         """The titles of the label columns."""
+
+    @property
+    def shown_titles(self) -> Sequence[str]:
+        """The same as the grid shows them. Copied text has the variables' names."""
+        return self.label_titles
 
     @abstractmethod
     def label(self, row: int, column: int) -> str:
@@ -163,6 +169,10 @@ class TableSheet(Sheet):
     @property
     def label_titles(self) -> Sequence[str]:
         return [parent.name for parent in self.parents]
+
+    @property
+    def shown_titles(self) -> Sequence[str]:
+        return self.variable_labels.of(self.label_titles)
 
     def label(self, row: int, column: int) -> str:
         states = np.unravel_index(row, [len(parent.states) for parent in self.parents])
@@ -334,7 +344,7 @@ class UtilitySheet(TableSheet):
     def __init__(self, model: Network, name: str) -> None:
         super().__init__(model, name)
         self.states = ("utility",)
-        self.heading = f"U({name_parents(self.node.parents)})"
+        self.heading = f"U({self._listed(self.node.parents)})"
 
     def _values(self) -> Floats:
         assert isinstance(self.node.cpd, Utility)
@@ -356,8 +366,8 @@ class DecisionSheet(Sheet):
 
     def __init__(self, model: Network, name: str) -> None:
         super().__init__(model, name)
-        self.heading = f"Decision {name}"
-        known = listing(self.node.parents) or "nothing"
+        self.heading = f"Decision {self.variable_labels[name]}"
+        known = listing(self.variable_labels.of(self.node.parents)) or "nothing"
         self.hint = f"Its states are the options. Arcs into it say what is known by then: {known}."
 
     def label(self, row: int, column: int) -> str:
@@ -384,7 +394,8 @@ class TransitionSheet(TableSheet):
         self.node = replace(self.node, cpd=model.transitions[name].table, support=())
         self.parents = model.transition_parents(name)
         self.unreached = model.later_reachability.unreached_rows(name)
-        self.heading = f"P({name} | {name_parents(parent.name for parent in self.parents)})"
+        given = self._listed(parent.name for parent in self.parents)
+        self.heading = f"P({self.variable_labels[name]} | {given})"
 
     def apply(self, model: Network, cpd: CPD) -> Network:
         return edits.set_transition(model, self.node.variable.name, as_discrete(cpd).table())

@@ -14,6 +14,7 @@ from pgmstudio.engine.data.table import Column
 from pgmstudio.engine.model.variable import Variable
 from pgmstudio.engine.temporal.result import Track
 from pgmstudio.ui import theme
+from pgmstudio.ui.labels import Labels
 from pgmstudio.ui.plots.base import PALETTE, Plot
 from pgmstudio.ui.plots.heat import heat_image, label_ticks
 from pgmstudio.ui.widgets import STRETCH, column, label, row, tooltip
@@ -243,7 +244,7 @@ class Timeline(QWidget):
 
     def show_track(self, track: Track | None) -> None:
         """Show a track, or nothing. The chosen variable stays chosen if the track has it."""
-        chosen = self.variable.currentText()
+        chosen = self.variable.currentData()
         self.track = track
         self.plot.setVisible(track is not None)
         if track is None:
@@ -251,10 +252,13 @@ class Timeline(QWidget):
                 widget.hide()
             self.plot.legend.clear()
             return
-        names = [variable.name for variable in track.variables]
+        labels = Labels((variable.name, variable.title) for variable in track.variables)
         self.variable.clear()
-        self.variable.addItems(names)
-        self.variable.setCurrentText(chosen if chosen in names else _default_variable(track))
+        for name, text in labels.items():
+            self.variable.addItem(text, name)
+        self.variable.setCurrentText(
+            labels[chosen if chosen in labels else _default_variable(track)]
+        )
         self.variable.show()
         self.sequence.setMaximum(len(track.sequences.names))
         self.sequence.setVisible(len(track.sequences.names) > 1)
