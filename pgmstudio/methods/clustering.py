@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from pgmstudio.engine.core.formatting import counted, percent
+from pgmstudio.engine.core.formatting import counted, number_text, percent
 from pgmstudio.engine.learning.mixtures.cluster_profiles import Trait
 from pgmstudio.engine.learning.mixtures.clustering import Clustering, ClusterOptions, cluster
 from pgmstudio.methods.learning_curves import model_selection_blocks
@@ -75,7 +75,7 @@ def _trait_table(clustering: Clustering) -> TableBlock:
 
 def _trait_value_text(trait: Trait, value: float) -> str:
     """Return the share of a state as a percentage, and the mean of a number as it is."""
-    return percent(value) if trait.state else f"{value:,.4g}"
+    return percent(value) if trait.state else number_text(value)
 
 
 CLUSTER = Method(

@@ -15,6 +15,7 @@ from pgmstudio.controller.preferences import restored_options
 from pgmstudio.controller.tables import OpenTable
 from pgmstudio.controller.workspace import Item, Workspace
 from pgmstudio.engine.core.errors import StudioError
+from pgmstudio.engine.core.numbers import parse_number
 from pgmstudio.engine.core.options import Groups, OptionField, Options, option_fields
 from pgmstudio.engine.data.table import Table
 from pgmstudio.engine.learning.dataset.column_matching import match_columns
@@ -34,6 +35,8 @@ from pgmstudio.ui.widgets import STRETCH, button, label, row
 
 #: The options whose last values are kept in the preferences.
 _REMEMBERED = ("scheduler",)
+#: The options of an effect that take a label, each with the option that names its variable.
+_LABELS = {"setting": "treatment", "against": "treatment", "state": "outcome"}
 
 
 def _targets(model: Model) -> tuple[list[str], str]:
@@ -65,6 +68,18 @@ def _lacking_variable(model: Model, table: Table) -> str:
     columns = match_columns(table, model.variables)
     known = {name for name, column in columns.items() if column.missing < table.rows}
     return _only([variable.name for variable in model.variables if variable.name not in known])
+
+
+def _check_label(name: str, choices: Sequence[Sequence[str]], text: str) -> None:
+    """Refuse a label that is in none of the lists, with suggestions from the first."""
+    # Imported late, because the launch should not wait for the estimators.
+    from pgmstudio.engine.causal.estimation.design import find_label
+
+    for labels in choices[1:]:
+        with suppress(StudioError):
+            find_label(name, labels, text)
+            return
+    find_label(name, choices[0], text)
 
 
 class _ItemChoice(QComboBox):
@@ -290,7 +305,27 @@ class MethodDialog(Dialog):
                 raise StudioError(f"Choose the {field.title.lower()}.")
             else:
                 values[field.name] = ""
+        self._check_labels(values)
         return type(options)(**values)
+
+    def _check_labels(self, values: dict[str, Any]) -> None:
+        """Refuse a label of a treatment or an outcome that neither the model nor the table has."""
+        document = self._document
+        if "treatment" not in values or not isinstance(document, Document):
+            return
+        item = self._main_table
+        if item is None and any(self._chosen_others().values()):
+            return
+        columns = match_columns(item.table, document.model.variables) if item else {}
+        for option, role in _LABELS.items():
+            text = values[option]
+            # Whether a number is allowed depends on the estimate.
+            if not text or parse_number(text) is not None:
+                continue
+            variable = document.model.variable(values[role])
+            column = columns.get(variable.name)
+            labels = [column.states] if column and column.is_discrete else []
+            _check_label(variable.name, [*labels, variable.states], text)
 
     def _checked_name(self, field: OptionField, values: dict[str, Any]) -> str:
         """Return an option's name as the model or the table spells it, or refuse it."""

@@ -85,6 +85,19 @@ def test_states_and_cases_are_checked(studio, runs):
     assert [options.state for options in runs] == [state]
 
 
+def test_the_labels_of_an_effect_are_checked(studio, runs):
+    for name in ("kidney_stones.csv", "kidney_stones.json"):
+        studio.open(pgm.SAMPLES / name)
+    state = studio.model.variable("Cured").states[0]
+    dialog = dialog_for(studio, "effect")
+    fill_in(dialog.form, state=state + "x")
+    dialog.accept()
+    assert f'Did you mean "{state}"' in dialog.error.text()
+    fill_in(dialog.form, state=state.swapcase())
+    dialog.accept()
+    assert len(runs) == 1
+
+
 def test_a_choice_shows_its_title_and_gives_its_value(studio, runs, tmp_path):
     open_flowers(studio, tmp_path)
     dialog = dialog_for(studio, "learn")

@@ -11,6 +11,8 @@ from pgmstudio.engine.core.formatting import DEFAULT_DIGITS, LARGEST_PLAIN, digi
 
 #: Rounding leaves errors up to this share of the numbers that went into a sum.
 _NOISE = 1e-13
+#: Numbers that differ by less than this share of their size may look the same.
+_LEAST_SPREAD = 1e-7
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,10 @@ class ColumnFormat:
         most = digits() - _whole_digits(float(sizes.min()))
         # The largest number may have two digits to spare, for the sake of the smaller ones.
         most = max(min(most, digits() + 2 - _whole_digits(largest)), 0)
+        spread = float(np.ptp(sizes))
+        if _LEAST_SPREAD * largest < spread < largest / 100:
+            # Numbers that lie close together, such as scores or latitudes, must be told apart.
+            most = max(most, digits() - 2 - int(np.floor(np.log10(spread))))
         kept_digits = 2 if most == digits() else max(digits() - 2, 2)
         least = 10.0 ** (kept_digits - 1 - most)
         plain = sizes[(sizes >= least) & (sizes < LARGEST_PLAIN)]
@@ -61,7 +67,11 @@ class ColumnFormat:
             return sign + number_text(number, 2 if is_brief else 3)
         if size < 1 == rounded and self.decimals:
             # A near certainty must not read as a certainty.
-            return f"{sign}{number:.{int(np.ceil(-np.log10(1 - size) - 1e-3))}f}"
+            needed = int(np.ceil(-np.log10(1 - size) - 1e-3))
+            if needed <= self.decimals + 2:
+                return f"{sign}{number:.{needed}f}"
+            if number > 0 and not signed:
+                return f">0.{'9' * self.decimals}"
         return f"{sign}{number:,.{self.decimals}f}"
 
 

@@ -1,5 +1,6 @@
 """Cells that can be shown in the order of any column, while their data stays as it is."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,13 +11,23 @@ from pgmstudio.engine.core.formatting import natural_key
 from pgmstudio.engine.core.numbers import parse_number
 from pgmstudio.methods.results import Cell
 
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+
+
+def cell_number(cell: Cell) -> float | None:
+    """Return the number that a cell is, or that it spells as in ``12%`` or ``1,200``."""
+    if not isinstance(cell, str):
+        return cell
+    text = cell.lstrip("<>≈")
+    return parse_number(text.replace(",", "") if _GROUPED.fullmatch(text) else text)
+
 
 def cell_ranks(cells: Sequence[Cell]) -> Floats:
     """Return a key for each cell: numbers by size, then texts as in an index, and NaN if blank."""
     values: dict[Cell, float] = {}
     texts = []
     for cell in set(cells):
-        number = parse_number(cell) if isinstance(cell, str) else cell
+        number = cell_number(cell)
         if number is None and cell:
             texts.append(str(cell))
         elif number is not None and not np.isnan(number):

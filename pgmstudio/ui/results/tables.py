@@ -16,7 +16,7 @@ from pgmstudio.methods.results import TableBlock, cell_text
 from pgmstudio.ui import theme
 from pgmstudio.ui.editors.sheet_model import NO_INDEX, RIGHT, Index, Role
 from pgmstudio.ui.results.contrast import ink_on
-from pgmstudio.ui.results.sorting import SortableCells, cell_ranks
+from pgmstudio.ui.results.sorting import SortableCells, cell_number, cell_ranks
 from pgmstudio.ui.widgets import tooltip
 
 #: A header role: texts that the column must have room for, which a sample of rows may miss.
@@ -168,6 +168,7 @@ class BlockCells(SortableCells):
         super().__init__()
         self.block = block
         self._formats: dict[tuple[int, bool, int], ColumnFormat] = {}
+        self._is_spelled: dict[int, bool] = {}
         self._longest = {
             column: _full_bar([row[column] for row in block.rows]) for column in block.bars
         }
@@ -188,6 +189,14 @@ class BlockCells(SortableCells):
     def sort_keys(self, column: int) -> Floats:
         return cell_ranks([row[column] for row in self.block.rows])
 
+    def _spells_numbers(self, column: int) -> bool:
+        """Return whether a column's texts are all numbers. The first column holds names."""
+        if column not in self._is_spelled:
+            cells = (row[column] for row in self.block.rows[:_MEASURED_CELLS])
+            is_numeric = all(cell_number(cell) is not None for cell in cells if cell)
+            self._is_spelled[column] = column > 0 and is_numeric
+        return self._is_spelled[column]
+
     def _format(self, column: int, is_amount: bool) -> ColumnFormat:
         """Return the format of a column's amounts, or of its other numbers."""
         key = (column, is_amount, digits())
@@ -205,7 +214,8 @@ class BlockCells(SortableCells):
         row = self.source_row(index.row())
         cell = self.block.rows[row][index.column()]
         if role == Role.TextAlignmentRole:
-            return RIGHT if isinstance(cell, int | float) else None
+            is_number = isinstance(cell, int | float) or self._spells_numbers(index.column())
+            return RIGHT if is_number else None
         if isinstance(cell, float):
             return self._number_data(cell, index.column(), row in self.block.amounts, role)
         if role == Role.ToolTipRole and isinstance(cell, str) and len(cell) > 40:

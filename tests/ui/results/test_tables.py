@@ -47,6 +47,14 @@ def test_clicks_sort_up_then_down_then_restore_with_blanks_last(qtbot):
     assert column_of(view, 0) == ["S1", "s2", "s10", ""]
 
 
+def test_numbers_in_texts_sort_and_align_as_numbers(qtbot):
+    rows = [("a", "1,200"), ("b", "71%"), ("c", "9.5")]
+    view = shown(qtbot, BlockCells(TableBlock("", ("Trait", "Value"), rows)))
+    click_header(view, 1)
+    assert column_of(view, 1) == ["71%", "9.5", "1,200"]
+    assert all(column_of(view, 1, Role.TextAlignmentRole))
+
+
 def test_bars_shades_and_copies_follow_their_rows(qtbot):
     view = shown(qtbot, BlockCells(BLOCK))
     bars = column_of(view, 1, BAR)
