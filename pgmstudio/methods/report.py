@@ -12,7 +12,7 @@ from pgmstudio.engine.formats.html_report import html_report
 from pgmstudio.engine.inference.answer import Answer
 from pgmstudio.engine.inference.compiled import CompiledModel
 from pgmstudio.engine.inference.options import QueryOptions
-from pgmstudio.engine.layout.placement import with_positions
+from pgmstudio.engine.layout.overlaps import without_overlaps
 from pgmstudio.engine.model.network import Network
 from pgmstudio.methods.answer_formatting import describe_answer, finding_texts
 from pgmstudio.methods.decisions import describe_advice
@@ -44,7 +44,7 @@ def write_report(model: Network, path: Path, options: QueryOptions, monitor: Mon
     # The query and the decision analysis both give a table of the options.
     distinct_tables = {table.title: table for table in tables}.values()
     sections = [(_heading(table), table.header, table.rows) for table in distinct_tables]
-    page = html_report(with_positions(model, monitor), answer, notes, sections, monitor)
+    page = html_report(without_overlaps(model, monitor), answer, notes, sections, monitor)
     write_atomically(path, [page])
 
 

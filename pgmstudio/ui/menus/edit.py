@@ -79,6 +79,9 @@ def _insert(window: Workbench, title: str, content: bytes, at: QPointF | None = 
         raise StudioError("A job changed the network meanwhile. Paste again.")
     canvas.next_scene = scene
     document.apply_as_placed(title, scene.model, selection)
+    # Copies that found no room in the view have stepped out of it.
+    if not canvas.visible_area().intersects(scene.extent(selection)):
+        canvas.bring_into_view(scene.extent(selection))
 
 
 def _with_pasted(
