@@ -19,6 +19,8 @@ from pgmstudio.methods.results import Curve, CurveBlock, TableBlock
 _LEAST_EXCEEDANCE = 1e-5
 _CURVE_POINTS = 101
 
+_NEGLIGIBLE = 1e-13
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -80,8 +82,13 @@ class Reading:
 USUAL_READING = Reading()
 
 
-def figure_text(number: float, digits: int) -> str:
-    """Return a number in this many digits at the default precision, with k, M or G if large."""
+def figure_text(number: float, digits: int, spread: float = 0.0) -> str:
+    """Return a number in this many digits at the default precision, with k, M or G if large.
+
+    What is negligible beside the ``spread`` of its distribution is a rounding error, and reads 0.
+    """
+    if abs(number) < _NEGLIGIBLE * spread:
+        return "0"
     rounded = float(f"{number:.{scaled_digits(digits)}g}") + 0.0
     for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
         if max(size, 1e4) <= abs(rounded) < 1e12:

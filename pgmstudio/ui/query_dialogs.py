@@ -85,7 +85,7 @@ class InferenceDialog(Dialog):
         self._workspace = workspace
         self._document = document
         self.form = OptionsForm(document.request.options)
-        hint = "How the bars are computed. auto is exact whenever that fits the memory budget."
+        hint = "How the bars are computed. “Automatic” is exact whenever that fits in the memory."
         self.set_body(label(hint, "muted", wrap=True), self.form)
 
     def commit(self) -> None:

@@ -202,7 +202,8 @@ class NodePainter:
         if not density.deviation:
             return number_text(density.mean, 6)
         sign = "≈" if self._status.approximate else ""
-        return f"{sign}{figure_text(density.mean, 4)} ± {figure_text(density.deviation, 3)}"
+        mean = figure_text(density.mean, 4, density.deviation)
+        return f"{sign}{mean} ± {figure_text(density.deviation, 3)}"
 
     def _moments_text(self, variable: Variable) -> str:
         known = self._known_state(variable.name) if variable.states else ""

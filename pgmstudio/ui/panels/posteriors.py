@@ -173,8 +173,12 @@ class _PosteriorCells(QAbstractTableModel):
             return ""
         is_posterior = index.column() == _POSTERIOR_COLUMN
         approximate = self.status.approximate if is_posterior else self.status.approximate_priors
-        is_probability = self.is_probability(index)
-        text = percent(number, not approximate) if is_probability else figure_text(number, 4)
+        if self.is_probability(index):
+            text = percent(number, not approximate)
+        elif state and state.startswith("P("):
+            text = figure_text(number, 4)
+        else:
+            text = figure_text(number, 4, self.figures(name, index.column()).get("deviation", 0))
         return f"≈{text}" if approximate else text
 
 

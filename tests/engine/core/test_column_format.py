@@ -6,6 +6,7 @@ import pytest
 from pgmstudio.engine.core import formatting
 from pgmstudio.engine.core.column_format import ColumnFormat
 from pgmstudio.engine.core.formatting import DIGITS, number_text, percent
+from pgmstudio.methods.number_figures import figure_text
 
 
 @pytest.mark.parametrize(
@@ -24,6 +25,11 @@ from pgmstudio.engine.core.formatting import DIGITS, number_text, percent
 )
 def test_a_percentage_tells_rare_from_impossible(probability, text):
     assert percent(probability) == text
+
+
+def test_a_mean_that_is_only_a_rounding_error_reads_0():
+    assert figure_text(-2.85e-16, 4, spread=1.5) == "0"
+    assert figure_text(-2.85e-16, 4, spread=1e-15) == "-2.85e-16"
 
 
 def test_an_approximation_claims_no_rare_digits():
