@@ -64,15 +64,19 @@ def _change(name: str, status: Status, prior: Answer | None) -> float:
 
 
 def ordered_states(variable: Variable, order: str, status: Status) -> Sequence[str]:
-    """Return the states with the likeliest first, or the one that has gained most.
+    """Return the states with the likeliest first, or the one that has changed most.
 
     States that stand for numbers keep their order.
     """
     states = variable.states
     ranks = status.posteriors.get(variable.name, {})
+    if len(states) == 2:
+        # One loses what the other gains, so they have changed alike.
+        turns = order == "probability" and ranks.get(states[1], 0) > 0.5
+        return states[::-1] if turns and not variable.state_numbers else states
     if tuple(ranks) != states or variable.state_numbers:
         return states
     if order == "change":
         prior = status.priors.get(variable.name, ranks)
-        return sorted(ranks, key=lambda state: prior.get(state, 0) - ranks[state] + _ROUNDER)
+        return sorted(ranks, key=lambda state: _ROUNDER - abs(prior.get(state, 0) - ranks[state]))
     return sorted(ranks, key=ranks.__getitem__, reverse=True)

@@ -5,6 +5,9 @@ import pgmstudio as pgm
 from pgmstudio import edits
 from pgmstudio.controller.document import Selection
 from pgmstudio.engine.inference.compiled import CompiledModel
+from pgmstudio.engine.model.variable import Variable
+from pgmstudio.ui.canvas.status import Status
+from pgmstudio.ui.panels.posterior_order import ordered_states
 from pgmstudio.ui.panels.posteriors import PosteriorsPanel
 from tests.support.numeric_data import claims, claims_model
 from tests.support.qt import BURGLARY
@@ -68,3 +71,11 @@ def test_the_order_is_chosen_copied_and_remembered(studio):
     assert [row[0] for row in block.rows[::2]] == [*moved, "Node7"]
     assert (block.header[-1], block.rows[0][-1]) == ("Title", "Either, or both")
     assert PosteriorsPanel().order.currentData() == "change"
+
+
+def test_a_state_that_loses_much_comes_before_one_that_hardly_moves():
+    variable = Variable("X", ("a", "b", "c"))
+    now = {"X": {"a": 0.3, "b": 0.1, "c": 0.6}}
+    status = Status({}, {}, now, priors={"X": {"a": 0.2, "b": 0.7, "c": 0.1}})
+    assert ordered_states(variable, "change", status) == ["b", "c", "a"]
+    assert ordered_states(variable, "probability", status) == ["c", "a", "b"]
