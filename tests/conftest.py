@@ -9,6 +9,8 @@ os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 import pytest
 from hypothesis import settings
 
+from pgmstudio.engine.core import formatting
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
 
@@ -18,6 +20,8 @@ pytest_plugins = ["tests.support.qt"]
 @pytest.fixture(autouse=True)
 def own_settings(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("PGMSTUDIO_HOME", str(tmp_path_factory.mktemp("settings")))
+    # The precision is one for the whole process, so a test's choice must end with the test.
+    monkeypatch.setattr(formatting, "_digits", formatting.DEFAULT_DIGITS)
 
 
 @pytest.fixture(scope="session")

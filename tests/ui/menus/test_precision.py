@@ -13,9 +13,7 @@ from pgmstudio.ui.results.tables import BlockCells
 from tests.support.qt import BURGLARY
 
 
-def test_views_and_reports_follow_the_precision_which_is_remembered(studio, monkeypatch):
-    # This puts the default back afterwards.
-    monkeypatch.setattr(formatting, "_digits", formatting.DEFAULT_DIGITS)
+def test_views_and_reports_follow_the_precision_which_is_remembered(studio):
     studio.open(BURGLARY)
     studio.click_state("Alarm", "yes")
     probability = studio.bars("Burglary")["yes"]
