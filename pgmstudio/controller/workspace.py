@@ -11,7 +11,7 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 
 from pgmstudio.controller import tables
-from pgmstudio.controller.auto_layout import with_layout
+from pgmstudio.controller.auto_layout import prepare_for_window, with_layout
 from pgmstudio.controller.copy_as_command import Repeat, repeat_method
 from pgmstudio.controller.document import Document, document_for
 from pgmstudio.controller.editable import Editable, Runner, Stamp, stamp_of
@@ -413,8 +413,11 @@ def _read_model(path: Path, monitor: Monitor, encoding: str = "") -> OpenedModel
     """Read a model, and give each of its nodes a position."""
     opened = open_model(path, encoding, "choose File › Reload in encoding")
     if is_network(opened.model) and extension(path) != ".json":
-        return replace(opened, model=overlaps.adapted(opened.model, monitor))
-    return replace(opened, model=with_layout(opened.model, monitor))
+        model: Model = overlaps.adapted(opened.model, monitor)
+    else:
+        model = with_layout(opened.model, monitor)
+    prepare_for_window(model)
+    return replace(opened, model=model)
 
 
 def _reading_title(item: OpenTable) -> str:

@@ -154,7 +154,7 @@ REFIT = Method(
 )
 SUGGEST_ARCS = Method(
     command="suggest-arcs",
-    title="Arcs that the data would change",
+    title="Suggest arcs",
     verb="Show",
     summary="List the arcs that a table would add to a graph, drop from it or reverse.",
     needs=("model", "table"),

@@ -21,6 +21,7 @@ class RefitBar(QFrame):
         self.refit = button("Refit", lambda: self.requested.emit("refit"))
         self.suggest = button("Ask the data", lambda: self.requested.emit("suggest-arcs"), "link")
         layout = row(message, self.suggest, self.refit, margin=4)
+        layout.setContentsMargins(10, 4, 4, 4)
         layout.setStretch(0, 1)
         self.setLayout(layout)
         document.changed.connect(self.refresh)

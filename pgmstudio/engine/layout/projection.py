@@ -1,5 +1,6 @@
 """From a network to its drawing."""
 
+import weakref
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
@@ -23,6 +24,8 @@ from pgmstudio.engine.model.network import Network
 from pgmstudio.engine.model.variable import Variable
 
 Marks = Mapping[tuple[str, str], ArcMark]
+
+_latest: tuple[weakref.ref[Network], Drawing] | None = None
 
 CORNER = 7
 #: How strongly a node's colour tints its title.
@@ -75,8 +78,16 @@ def project(model: Network) -> Drawing:
     """Return the drawing of a network, without its hidden variables and their links.
 
     The links are the temporal arcs, the arcs, the undirected edges and the two-headed arcs, in
-    that order.
+    that order. The latest drawing is kept, so that a worker can make it ahead of the window.
     """
+    global _latest
+    latest = _latest
+    if latest is None or latest[0]() is not model:
+        latest = _latest = weakref.ref(model), _project(model)
+    return latest[1]
+
+
+def _project(model: Network) -> Drawing:
     diagram = model.diagram
     boxes = node_boxes(model)
     index = {box.name: i for i, box in enumerate(boxes)}

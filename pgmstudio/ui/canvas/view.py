@@ -30,7 +30,7 @@ from pgmstudio.ui.canvas.minimap import Minimap, Steer
 from pgmstudio.ui.canvas.nodes import row_at
 from pgmstudio.ui.canvas.overlays import paint_caption, paint_grid, paint_invitation, paint_legend
 from pgmstudio.ui.canvas.painting import Emphasis, paint_scene
-from pgmstudio.ui.canvas.scene import Hit, Scene
+from pgmstudio.ui.canvas.scene import Hit
 from pgmstudio.ui.canvas.scene_factory import scene_of
 from pgmstudio.ui.canvas.status import Status
 from pgmstudio.ui.canvas.surface import Surface
@@ -80,8 +80,6 @@ class Canvas(Surface):
         self.ghosts = False
         self.typing = TypingBox(self, self)
         self.minimap = Minimap(self)
-        #: A scene that a worker has made for the edit that is about to be applied.
-        self.next_scene: Scene | None = None
         self._gesture: gestures.Gesture | None = None
         self._hover = Hit()
         self._hovered_row = -1
@@ -186,10 +184,9 @@ class Canvas(Surface):
         if not self.scene.shows(self.document.model):
             before = self.scene
             if isinstance(before, FocusScene):
-                self.next_scene = None
                 self._refocus(before)
             else:
-                self.scene = self._scene_of(self.document.model)
+                self.scene = scene_of(self.document.model)
                 if type(before) is type(self.scene):
                     self.content_changed()
                 else:
@@ -204,13 +201,6 @@ class Canvas(Surface):
             self.status = Status.of(self.document)
             return
         self._status_changed()
-
-    def _scene_of(self, model: Network) -> Scene:
-        prepared = self.next_scene
-        self.next_scene = None
-        if prepared and prepared.shows(model) and model.diagram.view == "graph":
-            return prepared
-        return scene_of(model)
 
     def _will_light_paths(self, before: Network) -> bool:
         """Return whether paths are lit, which the edit that followed ``before`` may change."""

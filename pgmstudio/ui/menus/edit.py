@@ -8,6 +8,7 @@ from PySide6.QtCore import QMimeData, QPointF, QRectF
 from PySide6.QtGui import QGuiApplication
 
 from pgmstudio.controller import clipboard, selection_edits
+from pgmstudio.controller.auto_layout import prepare_for_window
 from pgmstudio.controller.copy_as_command import Repeat, repeat_query
 from pgmstudio.controller.document import Selection
 from pgmstudio.controller.workspace import Item
@@ -16,7 +17,6 @@ from pgmstudio.engine.core.formatting import counted
 from pgmstudio.engine.layout.groups import with_newcomers
 from pgmstudio.engine.layout.overlaps import with_room
 from pgmstudio.engine.model.network import Network
-from pgmstudio.methods.summaries import model_size
 from pgmstudio.ui.canvas.keyboard import select_next_arc
 from pgmstudio.ui.canvas.scene import Scene
 from pgmstudio.ui.commands import Command, Menu, has_model, has_nodes, has_selection
@@ -77,7 +77,6 @@ def _insert(window: Workbench, title: str, content: bytes, at: QPointF | None = 
     scene, selection = wait_for(partial(_with_pasted, before, content, at, canvas.visible_area()))
     if document.model is not before:
         raise StudioError("A job changed the network meanwhile. Paste again.")
-    canvas.next_scene = scene
     document.apply_as_placed(title, scene.model, selection)
     # Copies that found no room in the view have stepped out of it.
     if not canvas.visible_area().intersects(scene.extent(selection)):
@@ -95,10 +94,8 @@ def _with_pasted(
         selection = scene.as_shown(selection)
         if in_view.intersects(scene.extent(selection)):
             break
-    # These are kept once they are known, and would take the window long to work out.
-    grown = scene.model
-    _ = grown.problems, model_size(grown), labels_of(grown).in_order, scene.bounds
-    _ = scene.drawing.links_by_stroke, [variable.state_numbers for variable in grown.variables]
+    prepare_for_window(scene.model)
+    _ = labels_of(scene.model).in_order
     return scene, selection
 
 
