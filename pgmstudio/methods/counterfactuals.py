@@ -39,7 +39,7 @@ def open_notes(answer: Counterfactual) -> list[str]:
     """Return sentences on which tables leave the answer open, and how tight the bounds are."""
     if not answer.bounds:
         return []
-    names = list(dict.fromkeys(name for own in answer.open_nodes.values() for name in own))
+    names = list(dict.fromkeys(name for nodes in answer.open_nodes.values() for name in nodes))
     tables = "tables of {} leave" if len(names) > 1 else "table of {} leaves"
     notes = [
         f"The {tables.format(listing(names))} the answer open. Each range holds for every "

@@ -38,51 +38,51 @@ _METHODS = {
 }
 
 
-def describe_estimate(found: TableEstimate) -> Result:
+def describe_estimate(estimate: TableEstimate) -> Result:
     """Return the blocks and the summary of an estimate. The first block is the answer in words."""
-    blocks: list[Block] = [NoteBlock(headline(found)), NoteBlock(_how(found))]
-    if found.sensitivity:
-        blocks.append(NoteBlock(_hidden_confounder(found)))
-    if found.subgroups_p_value is not None:
-        verdict = "more" if found.subgroups_p_value < 1 - found.level else "no more"
+    blocks: list[Block] = [NoteBlock(headline(estimate)), NoteBlock(_how(estimate))]
+    if estimate.sensitivity:
+        blocks.append(NoteBlock(_hidden_confounder(estimate)))
+    if estimate.subgroups_p_value is not None:
+        verdict = "more" if estimate.subgroups_p_value < 1 - estimate.level else "no more"
         blocks.append(
             NoteBlock(
-                f"The subgroups of {found.by} differ by {verdict} than chance would explain "
-                f"(p = {found.subgroups_p_value:.2g})."
+                f"The subgroups of {estimate.by} differ by {verdict} than chance would explain "
+                f"(p = {estimate.subgroups_p_value:.2g})."
             )
         )
-    blocks += warning_blocks(found.notes)
-    blocks.append(_effect_table(found))
-    levels = [(_against(found, other), other) for other in found.comparisons]
-    states = [(f"{found.design.outcome} = {state}", other) for state, other in found.states]
-    subgroups = [(group.label, group.effect) for group in found.subgroups]
+    blocks += warning_blocks(estimate.notes)
+    blocks.append(_effect_table(estimate))
+    levels = [(_against(estimate, other), other) for other in estimate.comparisons]
+    states = [(f"{estimate.design.outcome} = {state}", other) for state, other in estimate.states]
+    subgroups = [(group.label, group.effect) for group in estimate.subgroups]
     for title, effects in (("Levels", levels), ("Outcomes", states), ("Subgroups", subgroups)):
         if effects:
-            blocks += _several(found, title, effects)
-    blocks += _checks(found)
-    return Result(blocks, _summary(found))
+            blocks += _several(estimate, title, effects)
+    blocks += _checks(estimate)
+    return Result(blocks, _summary(estimate))
 
 
-def headline(found: TableEstimate) -> str:
+def headline(estimate: TableEstimate) -> str:
     """Return the answer as one sentence, and a second if the interval includes no effect."""
-    name = found.design.treatment
+    name = estimate.design.treatment
     cause = f"each further unit of {name}"
-    if found.contrast:
-        first, second = map(_text, found.contrast)
+    if estimate.contrast:
+        first, second = map(_text, estimate.contrast)
         cause = f"setting {name} to {first} rather than {second}"
-    scale = 100 if found.state else 1
-    unit = " percentage points" if found.state else ""
-    low, high = found.interval
-    reach = scale * (high - low if math.isfinite(high - low) else abs(found.estimate))
+    scale = 100 if estimate.state else 1
+    unit = " percentage points" if estimate.state else ""
+    low, high = estimate.interval
+    reach = scale * (high - low if math.isfinite(high - low) else abs(estimate.estimate))
     interval = " to ".join(_rounded(scale * end, reach) for end in (low, high))
     if math.isinf(high - low):
         interval = "unbounded"
-    verb = "lowers" if found.estimate < 0 else "raises"
+    verb = "lowers" if estimate.estimate < 0 else "raises"
     doubt = " The data are also consistent with no effect." if low <= 0 <= high else ""
     return (
-        f"For {found.population}, {cause} {verb} {_outcome(found)} by an estimated "
-        f"{_rounded(scale * abs(found.estimate), reach)}{unit} ({percent(found.level)} interval "
-        f"of the change: {interval}).{doubt}"
+        f"For {estimate.population}, {cause} {verb} {_outcome(estimate)} by an estimated "
+        f"{_rounded(scale * abs(estimate.estimate), reach)}{unit} "
+        f"({percent(estimate.level)} interval of the change: {interval}).{doubt}"
     )
 
 
@@ -98,42 +98,46 @@ def _text(setting: Setting) -> str:
     return setting if isinstance(setting, str) else format_number(setting)
 
 
-def _against(found: TableEstimate, effect: Comparison) -> str:
+def _against(estimate: TableEstimate, effect: Comparison) -> str:
     if not effect.contrast:
-        return f"One more unit of {found.design.treatment}"
+        return f"One more unit of {estimate.design.treatment}"
     return " against ".join(map(_text, effect.contrast))
 
 
-def _outcome(found: TableEstimate) -> str:
-    name = found.design.outcome
-    return f"the chance of {name} = {found.state}" if found.state else f"the mean of {name}"
+def _outcome(estimate: TableEstimate) -> str:
+    name = estimate.design.outcome
+    return f"the chance of {name} = {estimate.state}" if estimate.state else f"the mean of {name}"
 
 
-def _how(found: TableEstimate) -> str:
-    design = found.design
-    text = f"{_METHODS[found.method]} from {counted(found.rows, 'row')}"
+def _how(estimate: TableEstimate) -> str:
+    design = estimate.design
+    text = f"{_METHODS[estimate.method]} from {counted(estimate.rows, 'row')}"
     if design.mediators:
         text += f", through {listing(design.mediators)}"
     if design.instruments:
-        text += f", by way of {listing(design.instruments)} (F = {found.instrument_strength:,.1f})"
+        text += (
+            f", by way of {listing(design.instruments)} (F = {estimate.instrument_strength:,.1f})"
+        )
     if design.adjusted:
         text += f", adjusted for {listing(design.adjusted)}"
-    if not (design.adjusted or design.mediators or design.instruments or found.method == "formula"):
+    if not (
+        design.adjusted or design.mediators or design.instruments or estimate.method == "formula"
+    ):
         return f"{text}, with nothing adjusted for."
-    scale = 100 if found.state else 1
-    crude = _rounded(scale * found.crude, scale * 4 * found.standard_error)
-    unit = " percentage points" if found.state else ""
+    scale = 100 if estimate.state else 1
+    crude = _rounded(scale * estimate.crude, scale * 4 * estimate.standard_error)
+    unit = " percentage points" if estimate.state else ""
     return f"{text}. The crude figure, which merely compares the rows, is {crude}{unit}."
 
 
-def _hidden_confounder(found: TableEstimate) -> str:
-    sensitivity = found.sensitivity
+def _hidden_confounder(estimate: TableEstimate) -> str:
+    sensitivity = estimate.sensitivity
     assert sensitivity is not None
     text = (
         f"To explain the estimate away, a hidden confounder would have to account for "
         f"{percent(sensitivity.robustness)} of what is left unexplained in both "
-        f"{found.design.treatment} and {found.design.outcome}, or go with both by a risk ratio of "
-        f"{sensitivity.e_value:,.3g} (the E-value)."
+        f"{estimate.design.treatment} and {estimate.design.outcome}, or go with both by a risk "
+        f"ratio of {sensitivity.e_value:,.3g} (the E-value)."
     )
     if strongest := sensitivity.strongest:
         text += (
@@ -148,31 +152,45 @@ def _ends(interval: Interval | None) -> list[float | None]:
     return [end if math.isfinite(end) else None for end in interval or (math.nan, math.nan)]
 
 
-def _interval_header(found: TableEstimate) -> tuple[str, str]:
-    return f"{percent(found.level)} from", "To"
+def _interval_header(estimate: TableEstimate) -> tuple[str, str]:
+    return f"{percent(estimate.level)} from", "To"
 
 
-def _effect_table(found: TableEstimate) -> TableBlock:
+def _effect_table(estimate: TableEstimate) -> TableBlock:
     rows: list[Sequence[Cell]] = []
-    crude = found.crude_means or (None, None)
-    outcome = _outcome(found).removeprefix("the ").capitalize().split()[0]
-    for setting, mean, seen in zip(found.contrast or (), found.means, crude, strict=False):
-        name = f"{outcome} if {found.design.treatment} = {_text(setting)}"
+    crude = estimate.crude_means or (None, None)
+    outcome = _outcome(estimate).removeprefix("the ").capitalize().split()[0]
+    for setting, mean, seen in zip(estimate.contrast or (), estimate.means, crude, strict=False):
+        name = f"{outcome} if {estimate.design.treatment} = {_text(setting)}"
         rows.append((name, mean, None, None, None, seen))
-    name = "Difference" if found.contrast else "Difference per unit"
-    rows.append((name, found.estimate, *_ends(found.interval), found.standard_error, found.crude))
-    if found.ratio is not None:
-        seen = found.crude_means[0] / found.crude_means[1] if found.crude_means else None
-        rows.append(("Ratio", found.ratio, *_ends(found.ratio_interval), None, seen))
-    header = ("Figure", "Estimate", *_interval_header(found), "Standard error", "Crude")
+    name = "Difference" if estimate.contrast else "Difference per unit"
+    rows.append(
+        (
+            name,
+            estimate.estimate,
+            *_ends(estimate.interval),
+            estimate.standard_error,
+            estimate.crude,
+        )
+    )
+    if estimate.ratio is not None:
+        seen = estimate.crude_means[0] / estimate.crude_means[1] if estimate.crude_means else None
+        rows.append(("Ratio", estimate.ratio, *_ends(estimate.ratio_interval), None, seen))
+    header = ("Figure", "Estimate", *_interval_header(estimate), "Standard error", "Crude")
     return TableBlock("Effect", header, rows)
 
 
 def _several(
-    found: TableEstimate, title: str, effects: Sequence[tuple[str, Comparison]]
+    estimate: TableEstimate, title: str, effects: Sequence[tuple[str, Comparison]]
 ) -> list[Block]:
     """Return a table and a plot of several named effects."""
-    header = (title.removesuffix("s"), "Estimate", *_interval_header(found), "Crude", "Population")
+    header = (
+        title.removesuffix("s"),
+        "Estimate",
+        *_interval_header(estimate),
+        "Crude",
+        "Population",
+    )
     rows = [
         (name, effect.estimate, *_ends(effect.interval), effect.crude, effect.population)
         for name, effect in effects
@@ -183,7 +201,7 @@ def _several(
     }
     plot = DotBlock(
         f"{title} plot",
-        f"Change in {'the chance' if title == 'Outcomes' else _outcome(found)}",
+        f"Change in {'the chance' if title == 'Outcomes' else _outcome(estimate)}",
         [name for name, _ in effects],
         series,
         np.array([effect.interval for _, effect in effects]),
@@ -191,15 +209,15 @@ def _several(
     return [TableBlock(title, header, rows), plot]
 
 
-def _checks(found: TableEstimate) -> Iterator[Block]:
+def _checks(estimate: TableEstimate) -> Iterator[Block]:
     """Yield the curve, the overlap, the balance and the sensitivity, where there are any."""
-    name = found.design.treatment
-    if curve := found.curve:
+    name = estimate.design.treatment
+    if curve := estimate.curve:
         line = Curve("", curve.doses, curve.means, band=(curve.low, curve.high))
-        outcome = _outcome(found).removeprefix("the ")
+        outcome = _outcome(estimate).removeprefix("the ")
         yield CurveBlock("Dose and response", name, outcome[0].upper() + outcome[1:], [line])
-    if (overlap := found.overlap) and found.contrast and found.design.adjusted:
-        settings = [f"{name} = {_text(setting)}" for setting in found.contrast]
+    if (overlap := estimate.overlap) and estimate.contrast and estimate.design.adjusted:
+        settings = [f"{name} = {_text(setting)}" for setting in estimate.contrast]
         first, second = (
             f"{setting}: {cases:,.0f} cases, worth {worth:,.0f} once weighted"
             for setting, cases, worth in zip(
@@ -208,9 +226,9 @@ def _checks(found: TableEstimate) -> Iterator[Block]:
         )
         title = f"Chance of {settings[0]}, given the adjusted columns"
         yield MirrorBlock("Overlap", title, (first, second), overlap.edges, overlap.shares)
-    if found.balance:
-        worst = sorted(found.balance, key=lambda balance: -abs(balance.before))
-        measure = "Standardised difference" if found.overlap else f"Correlation with {name}"
+    if estimate.balance:
+        worst = sorted(estimate.balance, key=lambda balance: -abs(balance.before))
+        measure = "Standardised difference" if estimate.overlap else f"Correlation with {name}"
         rows = [(balance.covariate, balance.before, balance.after) for balance in worst]
         yield TableBlock("Balance", ("Covariate", f"{measure} before", "After"), rows)
         worst = worst[:_MOST_PLOTTED]
@@ -220,7 +238,7 @@ def _checks(found: TableEstimate) -> Iterator[Block]:
         }
         labels = [balance.covariate for balance in worst]
         yield DotBlock("Balance plot", measure, labels, series, guides=(-_BALANCED, _BALANCED))
-    if hidden := found.sensitivity:
+    if hidden := estimate.sensitivity:
         yield TableBlock(
             "Hidden confounding",
             ("Strength needed", "To bring the estimate to 0", "To bring the interval to 0"),
@@ -245,27 +263,27 @@ def _figures(effect: Comparison) -> dict[str, Any]:
     }
 
 
-def _summary(found: TableEstimate) -> dict[str, Any]:
-    design = found.design
-    overlap = found.overlap
-    return _figures(found) | {
+def _summary(estimate: TableEstimate) -> dict[str, Any]:
+    design = estimate.design
+    overlap = estimate.overlap
+    return _figures(estimate) | {
         "treatment": design.treatment,
         "outcome": design.outcome,
-        "state": found.state or None,
-        "adjusted": found.adjusted,
+        "state": estimate.state or None,
+        "adjusted": estimate.adjusted,
         "mediators": list(design.mediators),
         "instruments": list(design.instruments),
-        "instrument_strength": found.instrument_strength,
-        "method": found.method,
-        "level": found.level,
-        "rows": found.rows,
-        "comparisons": [_figures(effect) for effect in found.comparisons],
-        "states": {state: _figures(effect) for state, effect in found.states},
+        "instrument_strength": estimate.instrument_strength,
+        "method": estimate.method,
+        "level": estimate.level,
+        "rows": estimate.rows,
+        "comparisons": [_figures(effect) for effect in estimate.comparisons],
+        "states": {state: _figures(effect) for state, effect in estimate.states},
         "subgroups": [
             {"subgroup": group.label, "rows": group.rows} | _figures(group.effect)
-            for group in found.subgroups
+            for group in estimate.subgroups
         ],
-        "subgroups_p_value": found.subgroups_p_value,
+        "subgroups_p_value": estimate.subgroups_p_value,
         "overlap": overlap
         and {
             "is_poor": overlap.is_poor,
@@ -273,7 +291,7 @@ def _summary(found: TableEstimate) -> dict[str, Any]:
             "cases": list(overlap.cases),
             "effective_cases": list(overlap.effective_cases),
         },
-        "balance": [asdict(balance) for balance in found.balance],
-        "sensitivity": found.sensitivity and asdict(found.sensitivity),
-        "curve": found.curve and {key: x.tolist() for key, x in vars(found.curve).items()},
+        "balance": [asdict(balance) for balance in estimate.balance],
+        "sensitivity": estimate.sensitivity and asdict(estimate.sensitivity),
+        "curve": estimate.curve and {key: x.tolist() for key, x in vars(estimate.curve).items()},
     }

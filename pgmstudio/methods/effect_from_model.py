@@ -56,7 +56,7 @@ def describe_model_effect(
     if len(states := list(posteriors[first])) > 2:
         header_by_setting = [outcome, *(f"do({treatment} = {setting})" for setting in posteriors)]
         shares: list[Sequence[Cell]] = [
-            (state, *(own[state] for own in posteriors.values())) for state in states
+            (state, *(posterior[state] for posterior in posteriors.values())) for state in states
         ]
         blocks.append(TableBlock("All states", header_by_setting, shares, caveat=caveat))
     summary = {

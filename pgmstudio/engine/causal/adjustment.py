@@ -69,7 +69,9 @@ class Criterion:
         if farthest is not None and farthest != nearest:
             yield farthest
             yield from (
-                found for found in self._sets_beyond(nearest, farthest) if found != farthest
+                separator
+                for separator in self._sets_beyond(nearest, farthest)
+                if separator != farthest
             )
 
     def _sets_beyond(self, nearest: Set[str], farthest: Set[str]) -> Iterator[Set[str]]:
@@ -85,10 +87,12 @@ class Criterion:
             members, kept = waiting.popleft()
             side = graph.connected(self.x, members, colliders=ancestors, within=ancestors) - members
             for moved in sorted(members - kept - farthest):
-                found = nearest_separator(graph, side | {moved}, self.y, self.canonical, ancestors)
-                if found is not None and kept <= found:
-                    yield found
-                    waiting.append((found, set(kept)))
+                separator = nearest_separator(
+                    graph, side | {moved}, self.y, self.canonical, ancestors
+                )
+                if separator is not None and kept <= separator:
+                    yield separator
+                    waiting.append((separator, set(kept)))
                 kept.add(moved)
 
     def most_precise_set(self) -> tuple[Set[str] | None, bool]:
@@ -109,8 +113,8 @@ class Criterion:
         helpful = self.allowed - tied
         # Only the paths that come into a causal path by an arrowhead matter.
         above = graph.without_arcs_from(on_paths)
-        found = above.connected(on_paths, graph.observed, colliders=helpful) & helpful
-        return (found if self.blocks(found) else None), False
+        members = above.connected(on_paths, graph.observed, colliders=helpful) & helpful
+        return (members if self.blocks(members) else None), False
 
 
 def between(graph: CausalGraph, x: Set[str], y: Set[str]) -> set[str]:

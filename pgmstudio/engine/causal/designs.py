@@ -90,18 +90,24 @@ def costly_columns(columns: Mapping[str, Column], ends: Sequence[str]) -> list[s
     return sorted((name for name in costly if name not in ends), key=lambda name: -losses[name])
 
 
-def sparing(graph: CausalGraph, found: Identification, costly: Sequence[str]) -> Identification:
+def sparing(
+    graph: CausalGraph, identification: Identification, costly: Sequence[str]
+) -> Identification:
     """Return the identification whose sets do without each costly column that can be spared."""
-    if found.adjusted or not found.sets or set(found.optimal or found.sets[0]).isdisjoint(costly):
-        return found
-    question = found.treatments, found.outcomes
-    causes = reach(graph.parents, [*found.treatments, *found.outcomes])
+    if (
+        identification.adjusted
+        or not identification.sets
+        or set(identification.optimal or identification.sets[0]).isdisjoint(costly)
+    ):
+        return identification
+    question = identification.treatments, identification.outcomes
+    causes = reach(graph.parents, [*identification.treatments, *identification.outcomes])
     spared = graph
     for name in filter(causes.__contains__, costly):
         without = replace(spared, unobserved={*spared.unobserved, name})
         if minimal_sets(without, *question, most=1)[0]:
             spared = without
-    return found if spared is graph else identify(spared, *question, most=1)
+    return identification if spared is graph else identify(spared, *question, most=1)
 
 
 def _instrumental_design(design: Design, identification: Identification, chosen: str) -> Design:

@@ -154,10 +154,10 @@ def effect_from_table(
     alternatives = []
     fixed: set[str] = set()
     for way in orientations(graph, identification, monitor):
-        found = way.identification
+        identified = way.identification
         if options.method not in ("instrument", "front-door"):
-            found = sparing(way.graph, found, costly)
-        design = choose_design(found, question, options.method, advice)
+            identified = sparing(way.graph, identified, costly)
+        design = choose_design(identified, question, options.method, advice)
         if isinstance(design, Design):
             fixed.update(name for name in design.adjusted if is_constant(columns[name]))
             design = replace(design, adjusted=tuple(n for n in design.adjusted if n not in fixed))

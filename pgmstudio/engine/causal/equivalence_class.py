@@ -45,31 +45,35 @@ def orientations(
             settled.append(partial)
             continue
         arcs = [*partial.identification.undecided, *partial.graph.undecided]
-        own = [arc for arc in arcs if set(arc).intersection(identification.treatments)]
-        if not own and (by_parents := _by_parents(partial.graph, partial.identification)):
+        at_treatment = [arc for arc in arcs if set(arc).intersection(identification.treatments)]
+        if not at_treatment and (by_parents := _by_parents(partial.graph, partial.identification)):
             settled.append(replace(partial, identification=by_parents))
             continue
-        arc = (own or arcs)[0]
+        arc = (at_treatment or arcs)[0]
         orient = _orient_freely if arc in loose_arcs(partial.graph) else _orient_within_class
         for way in (arc[::-1], arc):
             if oriented := orient(partial.graph, way):
-                found = identify(oriented, *question, most=1)
-                waiting.append(Orientation((*partial.arcs, way), oriented, found))
+                narrowed = identify(oriented, *question, most=1)
+                waiting.append(Orientation((*partial.arcs, way), oriented, narrowed))
     return settled
 
 
-def _by_parents(graph: CausalGraph, found: Identification) -> Identification | None:
+def _by_parents(graph: CausalGraph, identification: Identification) -> Identification | None:
     """Identify the effect of a treatment whose own arcs are decided, if its parents will do."""
-    (treatment,) = found.treatments
+    (treatment,) = identification.treatments
     parents = tuple(sorted(graph.parents[treatment]))
-    if found.adjusted or graph.siblings[treatment] or not graph.unobserved.isdisjoint(parents):
+    if (
+        identification.adjusted
+        or graph.siblings[treatment]
+        or not graph.unobserved.isdisjoint(parents)
+    ):
         return None
     causes = reach(graph.without_arcs(graph.undecided).parents, [treatment])
-    found = replace(found, identified=True, undecided=(), reason="")
-    if not causes.isdisjoint(found.outcomes):
-        return replace(found, has_effect=False)
-    formula = back_door_formula(found.treatments, found.outcomes, parents)
-    return replace(found, sets=(parents,), formula=formula)
+    identification = replace(identification, identified=True, undecided=(), reason="")
+    if not causes.isdisjoint(identification.outcomes):
+        return replace(identification, has_effect=False)
+    formula = back_door_formula(identification.treatments, identification.outcomes, parents)
+    return replace(identification, sets=(parents,), formula=formula)
 
 
 def _arcs_of(graph: CausalGraph) -> list[Pair]:

@@ -18,7 +18,7 @@ def front_door_sets(graph: CausalGraph, x: Set[str], y: Set[str]) -> Iterator[Se
     """
     confounded = graph.without_arcs_from(x).connected(x, frozenset())
     candidates = (reach(graph.parents, y) & graph.observed) - confounded - y
-    found: list[Set[str]] = []
+    listed: list[Set[str]] = []
     # Any other minimal set lacks a member of the one that was found.
     waiting = deque([candidates])
     for _ in range(graph.spare_tries):
@@ -28,8 +28,8 @@ def front_door_sets(graph: CausalGraph, x: Set[str], y: Set[str]) -> Iterator[Se
         members = _minimal_front_door(graph, x, y, candidates)
         if members:
             waiting.extend(candidates - {name} for name in sorted(members)[: graph.spare_tries])
-            if members not in found:
-                found.append(members)
+            if members not in listed:
+                listed.append(members)
                 yield members
 
 

@@ -90,7 +90,7 @@ def identify(
     # A path of unoriented links is open in the drawing, but is listed as one that may be causal.
     biasing_paths = [path for path in biasing.shortest(MAX_PATHS) if path not in causal_paths]
     sets, has_more_sets = _minimal_sets(reading, most)
-    found = Identification(
+    identification = Identification(
         treatments=x,
         outcomes=y,
         adjusted=chosen,
@@ -108,8 +108,10 @@ def identify(
         optimal, is_certain = reading.criterion.most_precise_set()
         if optimal is not None:
             is_certain = is_certain and not graph.is_ancestral
-            found = replace(found, optimal=_sorted(optimal), is_optimal_certain=is_certain)
-    return _with_formula(_with_detours(found, graph, reading), graph, reading)
+            identification = replace(
+                identification, optimal=_sorted(optimal), is_optimal_certain=is_certain
+            )
+    return _with_formula(_with_detours(identification, graph, reading), graph, reading)
 
 
 def minimal_sets(
@@ -182,14 +184,21 @@ def _causal_paths(graph: CausalGraph, reading: Reading) -> tuple[list[Trail], se
     if reading.possible is graph or not reading.has_effect:
         return paths.causal_paths(graph, links, x, y, MAX_PATHS), links
     # Links that lead both ways can be dead ends, so only those of actual paths count.
-    found = paths.causal_paths(graph, arcs_in(reading.possible), x, y, paths.MAX_SEARCHED_PATHS)
-    return found[:MAX_PATHS], links | paths.links_of(graph, found)
+    trails = paths.causal_paths(graph, arcs_in(reading.possible), x, y, paths.MAX_SEARCHED_PATHS)
+    return trails[:MAX_PATHS], links | paths.links_of(graph, trails)
 
 
-def _with_detours(found: Identification, graph: CausalGraph, reading: Reading) -> Identification:
+def _with_detours(
+    identification: Identification, graph: CausalGraph, reading: Reading
+) -> Identification:
     """Add the front-door sets and the instruments, where the graph is sure enough for them."""
-    if found.direct or not found.has_effect or graph.is_ancestral or reading.unsure_starts:
-        return found
+    if (
+        identification.direct
+        or not identification.has_effect
+        or graph.is_ancestral
+        or reading.unsure_starts
+    ):
+        return identification
     x = reading.criterion.x
     y = reading.criterion.y
     # What is separated while the undecided arcs lead both ways is separated however they point.
@@ -197,44 +206,54 @@ def _with_detours(found: Identification, graph: CausalGraph, reading: Reading) -
     sets = _smallest_first(islice(front_door_sets(graph, x, y), MAX_FRONT_DOOR_SETS))
     if len(x) == len(y) == 1:
         listed = islice(instruments(graph, min(x), min(y)), MAX_INSTRUMENTS)
-        found = replace(found, instruments=tuple(listed))
-    return replace(found, front_door=sets)
+        identification = replace(identification, instruments=tuple(listed))
+    return replace(identification, front_door=sets)
 
 
-def _with_formula(found: Identification, graph: CausalGraph, reading: Reading) -> Identification:
+def _with_formula(
+    identification: Identification, graph: CausalGraph, reading: Reading
+) -> Identification:
     """Add the simplest kind of formula that applies, or else the reason why none does."""
-    x = found.treatments
-    y = found.outcomes
-    if not found.has_effect:
+    x = identification.treatments
+    y = identification.outcomes
+    if not identification.has_effect:
         formula = Formula(x, y, (Conditional(y),), "no effect")
-    elif found.sets:
-        formula = back_door_formula(x, y, found.sets[0])
-    elif found.front_door:
-        formula = front_door_formula(x, y, found.front_door[0])
+    elif identification.sets:
+        formula = back_door_formula(x, y, identification.sets[0])
+    elif identification.front_door:
+        formula = front_door_formula(x, y, identification.front_door[0])
     elif graph.is_ancestral and reading.unsure_starts:
-        return replace(found, reason=verdict.unsure_link_reason(graph, reading))
+        return replace(identification, reason=verdict.unsure_link_reason(graph, reading))
     elif graph.is_ancestral:
-        return replace(found, reason=verdict.no_set_reason(graph, reading))
+        return replace(identification, reason=verdict.no_set_reason(graph, reading))
     elif arcs := reading.unsure_starts or reading.unsure_arcs:
-        return replace(found, undecided=arcs, reason=verdict.undecided_reason(arcs))
+        return replace(identification, undecided=arcs, reason=verdict.undecided_reason(arcs))
     else:
-        return _with_general_formula(found, graph, reading)
-    return replace(found, identified=True, formula=replace(formula, is_direct=found.direct))
+        return _with_general_formula(identification, graph, reading)
+    return replace(
+        identification, identified=True, formula=replace(formula, is_direct=identification.direct)
+    )
 
 
 def _with_general_formula(
-    found: Identification, graph: CausalGraph, reading: Reading
+    identification: Identification, graph: CausalGraph, reading: Reading
 ) -> Identification:
     x = reading.criterion.x
     y = reading.criterion.y
     # The controlled direct effect also sets the mediators that are parents of an outcome.
-    held = linked(graph.parents, y) & reach(graph.children, x) - x - y if found.direct else set()
+    held = (
+        linked(graph.parents, y) & reach(graph.children, x) - x - y
+        if identification.direct
+        else set()
+    )
     if hidden := sorted(held & graph.unobserved):
         obstacle = f"The direct effect cannot be told from that through {listing(hidden)}."
     elif hedge := find_hedge(graph, x | held, y):
         obstacle = verdict.hedge_reason(hedge, x | held)
     else:
-        formula = general_formula(graph, found.treatments, found.outcomes, _sorted(held))
+        formula = general_formula(
+            graph, identification.treatments, identification.outcomes, _sorted(held)
+        )
         reason = "" if formula else "The formula has too many variables to be written out."
-        return replace(found, identified=True, formula=formula, reason=reason)
-    return replace(found, reason=f"{verdict.no_set_reason(graph, reading)} {obstacle}")
+        return replace(identification, identified=True, formula=formula, reason=reason)
+    return replace(identification, reason=f"{verdict.no_set_reason(graph, reading)} {obstacle}")

@@ -156,14 +156,14 @@ class Grid:
         """Return what the links cost if a box changes places with each cell, but for a constant."""
         count = len(self._lines)
         home = cells[box]
-        own = self._ends_at[box]
+        link_ends = self._ends_at[box]
         near = cells[self._near]
         far = cells[self._far]
         pulls = self._pulls.copy()
-        pulls[own] = 0
+        pulls[link_ends] = 0
         # A neighbour with which it changes places is then at its own old cell.
-        partners = np.where(far[own, None] == np.arange(count), home, far[own, None])
-        arriving = self._spans[self._kinds[own, None], np.arange(count), partners]
+        partners = np.where(far[link_ends, None] == np.arange(count), home, far[link_ends, None])
+        arriving = self._spans[self._kinds[link_ends, None], np.arange(count), partners]
         leaving = self._spans[self._kinds, home, far] - self._spans[self._kinds, near, far]
         costs = np.zeros(count)
         pulls[far == home] = 0
@@ -172,7 +172,7 @@ class Grid:
             sources, targets = cells[self._links.T]
             occupied = np.zeros(count, np.float32)
             occupied[cells] = 1
-            rows = np.append(far[own], home)
+            rows = np.append(far[link_ends], home)
             beside = self._sides[sources, targets]
             straddles = beside[:, sources] * beside[:, targets] < 0
             passes = self._passes[sources, targets]
@@ -184,11 +184,11 @@ class Grid:
             tangles = 2 * quality.CROSSING * (weights @ crosses.astype(np.float32))
             tangles += quality.OBSTACLE * (self._passes[rows] @ occupied)
             arriving += tangles[:-1]
-            arriving[np.arange(len(own)), far[own]] += tangles[:-1, home]
+            arriving[np.arange(len(link_ends)), far[link_ends]] += tangles[:-1, home]
             leaving += tangles[-1, far] - np.tile(present, 2)
             blocked = quality.OBSTACLE * (weights @ passes)
             costs += (1 - occupied) * (blocked - blocked[home])
-        costs += self._pulls[own] @ arriving + np.bincount(near, pulls * leaving, count)
+        costs += self._pulls[link_ends] @ arriving + np.bincount(near, pulls * leaving, count)
         return costs
 
     def _growth(self, cells: Ints, box: int) -> Floats:

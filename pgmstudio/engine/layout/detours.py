@@ -67,9 +67,9 @@ class _CornerGraph:
 
     def _are_blocked(self, points: Floats, pairs: Ints) -> Flags:
         """Test lines between pairs of vertices that stand at ``points``, shape (lines, 2, 2)."""
-        own = self.box_of[pairs]
-        starts, stops = _outside(self.boxes, points, own).swapaxes(0, 1)
-        return self.boxes.block_lines(starts, stops, own, CLEARANCE)
+        end_boxes = self.box_of[pairs]
+        starts, stops = _outside(self.boxes, points, end_boxes).swapaxes(0, 1)
+        return self.boxes.block_lines(starts, stops, end_boxes, CLEARANCE)
 
     def _edges(self) -> Ints:
         """Return the directed edges, between vertices that see each other, shape (edges, 2).
@@ -166,11 +166,11 @@ class _CornerGraph:
             legs = all_legs[np.isin(vertices[all_legs], tight).any(axis=1)]
 
 
-def _outside(boxes: Obstacles, lines: Floats, own: Ints) -> Floats:
+def _outside(boxes: Obstacles, lines: Floats, end_boxes: Ints) -> Floats:
     """Return lines of shape (lines, 2, 2) without what lies in the boxes at their ends."""
-    is_centre = own != NO_BOX
+    is_centre = end_boxes != NO_BOX
     clipped = lines.copy()
-    halves = boxes.halves[own[is_centre]] + 1
+    halves = boxes.halves[end_boxes[is_centre]] + 1
     clipped[is_centre] = border_point(lines[is_centre], halves, lines[:, ::-1][is_centre])
     return clipped
 
@@ -184,12 +184,12 @@ def _rounded(boxes: Obstacles, points: Floats, box_of: Ints) -> list[Floats]:
 
     turns = np.flatnonzero(box_of == NO_BOX)
     neighbours = turns[:, None] + (-1, 1)
-    own = box_of[neighbours]
+    end_boxes = box_of[neighbours]
     arms = points[neighbours] - points[turns, None]
     lengths = np.linalg.norm(arms, axis=2)
     # Two turns share the leg between them, and the leg at an end stays straight for its mark.
     room = np.where(
-        own == NO_BOX, lengths / 2, np.maximum(lengths - 1.5 * HEAD_LENGTH, lengths / 4)
+        end_boxes == NO_BOX, lengths / 2, np.maximum(lengths - 1.5 * HEAD_LENGTH, lengths / 4)
     )
     # A parabola with arms of length r cuts r × sin(half the turn) / 2 inside its corner.
     sines = np.linalg.norm(unit(arms).sum(axis=1), axis=1, keepdims=True) / 2
@@ -200,7 +200,7 @@ def _rounded(boxes: Obstacles, points: Floats, box_of: Ints) -> list[Floats]:
         corners = points[turns[cutting]]
         before, after = (scales[cutting, None] * arms[cutting]).swapaxes(0, 1)
         curves = quadratic(corners + before, corners, corners + after)
-        cutting = cutting[boxes.block_curves(curves, own[cutting], _TURN_CLEARANCE)]
+        cutting = cutting[boxes.block_curves(curves, end_boxes[cutting], _TURN_CLEARANCE)]
         scales[cutting] = scale
 
     entries = points.copy()

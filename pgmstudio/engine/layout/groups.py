@@ -128,9 +128,11 @@ class GroupedDrawing(Drawing):
         """The box of each frame, which has the group's own name."""
         places: dict[str, tuple[Floats, Floats]] = {}
         boxes = []
-        for name, style, own, inner in reversed(self.frames):
-            centres = np.vstack([self.centres[list(own)], *(places[frame][0] for frame in inner)])
-            sizes = np.vstack([self.sizes[list(own)], *(places[frame][1] for frame in inner)])
+        for name, style, members, inner in reversed(self.frames):
+            centres = np.vstack(
+                [self.centres[list(members)], *(places[frame][0] for frame in inner)]
+            )
+            sizes = np.vstack([self.sizes[list(members)], *(places[frame][1] for frame in inner)])
             places[name] = framed(name, centres, sizes)
             (x, y), (width, height) = np.array(places[name]).tolist()
             boxes.append(Box(name, (width, height), (x, y), name, style))
@@ -196,10 +198,10 @@ def _frames(diagram: Diagram, index: Mapping[str, int]) -> tuple[Frame, ...]:
     for name in reversed(groups.inside()):
         children = groups.children[name]
         boxes = [*groups[name].members, *map(box_name, children)]
-        own = tuple(index[box] for box in boxes if box in index)
+        members = tuple(index[box] for box in boxes if box in index)
         inner = tuple(child for child in children if child in frames)
-        if own or inner:
-            frames[name] = Frame(name, group_style(groups, name, folded=False), own, inner)
+        if members or inner:
+            frames[name] = Frame(name, group_style(groups, name, folded=False), members, inner)
     return tuple(reversed(frames.values()))
 
 
@@ -245,8 +247,10 @@ def arranged(model: Network, arrange: Arrangement) -> Network:
                 positions[member] = positions[member][0] + dx, positions[member][1] + dy
 
     for group in [*reversed(groups.inside()), ""]:
-        own = groups.own_variables(group, model.nodes)
-        names = [name for name in (*own, *map(box_name, groups.children[group])) if name in boxes]
+        variables = groups.own_variables(group, model.nodes)
+        names = [
+            name for name in (*variables, *map(box_name, groups.children[group])) if name in boxes
+        ]
         if not names:
             continue
         centres = np.array([boxes[name][0] for name in names], np.float64)

@@ -36,10 +36,12 @@ class Obstacles:
         beyond = ranks[:, None] >= np.arange(len(self.centres) + 1)[:, None]
         return np.sort(edges), np.packbits(beyond, axis=2)
 
-    def block_lines(self, starts: Floats, stops: Floats, own: Ints, clearance: float) -> Flags:
+    def block_lines(
+        self, starts: Floats, stops: Floats, end_boxes: Ints, clearance: float
+    ) -> Flags:
         """Return, for each line, whether it comes within ``clearance`` of a box.
 
-        ``own`` has shape (lines, 2), and holds the boxes that each line may touch.
+        ``end_boxes`` has shape (lines, 2), and holds the boxes that each line may touch.
         """
         reach = self.halves + clearance
         steps = stops - starts
@@ -59,20 +61,24 @@ class Obstacles:
             width, height = reach.take(boxes, axis=0).T
             crosses = np.abs(dx * y - dy * x) <= np.abs(dx) * height + np.abs(dy) * width
             lines = lines[crosses]
-            is_other = (own[lines, 0] != boxes[crosses]) & (own[lines, 1] != boxes[crosses])
+            is_other = (end_boxes[lines, 0] != boxes[crosses]) & (
+                end_boxes[lines, 1] != boxes[crosses]
+            )
             is_blocked[lines[is_other]] = True
         return is_blocked
 
-    def block_curves(self, curves: Floats, own: Ints, clearance: float) -> Flags:
+    def block_curves(self, curves: Floats, end_boxes: Ints, clearance: float) -> Flags:
         """Return the same as :meth:`block_lines` for curves of shape (links, 4, 2)."""
         is_straight = are_straight(curves)
         starts, stops = curves[is_straight, ::3].swapaxes(0, 1)
         is_blocked = np.empty(len(curves), np.bool_)
-        is_blocked[is_straight] = self.block_lines(starts, stops, own[is_straight], clearance)
+        is_blocked[is_straight] = self.block_lines(starts, stops, end_boxes[is_straight], clearance)
         points = points_along(curves[~is_straight], np.linspace(0, 1, _CHORDS + 1))
         starts = points[:, :-1].reshape(-1, 2)
         stops = points[:, 1:].reshape(-1, 2)
-        chords = self.block_lines(starts, stops, own[~is_straight].repeat(_CHORDS, 0), clearance)
+        chords = self.block_lines(
+            starts, stops, end_boxes[~is_straight].repeat(_CHORDS, 0), clearance
+        )
         is_blocked[~is_straight] = chords.reshape(-1, _CHORDS).any(axis=1)
         return is_blocked
 

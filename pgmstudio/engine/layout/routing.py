@@ -130,11 +130,11 @@ def _first_clear(boxes: Obstacles, ends: Ints, choices: Sequence[Floats]) -> Flo
     for choice in choices:
         if not len(blocked):
             break
-        own = ends[blocked]
+        end_boxes = ends[blocked]
         # A large bend between near boxes has its control points in them, and hooks back.
-        beyond = np.abs(choice[blocked, 1:3] - boxes.centres[own]) - boxes.halves[own]
+        beyond = np.abs(choice[blocked, 1:3] - boxes.centres[end_boxes]) - boxes.halves[end_boxes]
         is_hooked = beyond.max(axis=2).min(axis=1) < 1
-        is_clear = ~(boxes.block_curves(choice[blocked], own, _ROOM) | is_hooked)
+        is_clear = ~(boxes.block_curves(choice[blocked], end_boxes, _ROOM) | is_hooked)
         curves[blocked[is_clear]] = choice[blocked[is_clear]]
         blocked = blocked[~is_clear]
     return curves

@@ -397,8 +397,10 @@ class Canvas(Surface):
         ends = model.causality.marks.get(pair) if pair else None
         if pair and ends and (ends.from_mark == "arrow") == bool(hit.hidden_cause):
             share = ends.confidence
-            found = "" if share is None else f" The link was found in {share:.0%} of the resamples."
-            return explain_link(*pair, ends) + found
+            resampled = (
+                "" if share is None else f" The link was found in {share:.0%} of the resamples."
+            )
+            return explain_link(*pair, ends) + resampled
         if hit.hidden_cause:
             return "{} and {} share a cause that is not in the graph.".format(*hit.hidden_cause)
         if hit.arc and hit.arc in model.arcs and model.node(hit.arc[1]).kind == "decision":

@@ -34,49 +34,59 @@ def _list(heading: str, items: Iterable[str]) -> str:
     return _paragraph("", heading) + f'<p style="margin:0 0 4px 14px">{lines}</p>'
 
 
-def paths_page(found: Identification) -> str:
+def paths_page(identification: Identification) -> str:
     """Return the verdict on the chosen set, and the shortest paths of each kind."""
-    if found.verdict.is_valid:
+    if identification.verdict.is_valid:
         heading = "✓ Unbiased, if the graph is right."
     else:
-        heading = "✗ May be biased." if found.adjusted else "✗ May be biased without adjustment."
-    is_sure = all(set(path.links) == {"→"} for path in found.causal_paths)
+        heading = (
+            "✗ May be biased." if identification.adjusted else "✗ May be biased without adjustment."
+        )
+    is_sure = all(set(path.links) == {"→"} for path in identification.causal_paths)
     # The paths that are merely left open are listed below.
-    sentences = [text for text in found.verdict.sentences if not text.endswith("is left open.")]
+    sentences = [
+        text for text in identification.verdict.sentences if not text.endswith("is left open.")
+    ]
     return (
         _paragraph(" ".join(sentences), heading)
-        + _list("Open biasing paths:", map(path_text, found.biasing_paths))
+        + _list("Open biasing paths:", map(path_text, identification.biasing_paths))
         + _list(
             "Causal paths:" if is_sure else "Paths that may be causal:",
-            map(path_text, found.causal_paths),
+            map(path_text, identification.causal_paths),
         )
     )
 
 
-def formula_heading(found: Identification) -> str:
+def formula_heading(identification: Identification) -> str:
     """Return the words above the formula."""
-    if not found.has_effect:
+    if not identification.has_effect:
         return "No path is causal, so there is no effect"
-    return "The effect is identified" if found.identified else "The effect is not identified"
-
-
-def formula_page(found: Identification) -> str:
-    """Return the formula or why there is none, and the ways round a hidden cause."""
     return (
-        _paragraph(str(found.formula or found.reason))
-        + _list("Front-door sets:", map(", ".join, found.front_door))
-        + _list("Instruments:", map(str, found.instruments))
+        "The effect is identified" if identification.identified else "The effect is not identified"
     )
 
 
-def set_lines(found: Identification) -> dict[Names, str]:
+def formula_page(identification: Identification) -> str:
+    """Return the formula or why there is none, and the ways round a hidden cause."""
+    return (
+        _paragraph(str(identification.formula or identification.reason))
+        + _list("Front-door sets:", map(", ".join, identification.front_door))
+        + _list("Instruments:", map(str, identification.instruments))
+    )
+
+
+def set_lines(identification: Identification) -> dict[Names, str]:
     """Return the plain text of each set to choose from, with the most precise one first."""
-    labels = set_labels(found)
+    labels = set_labels(identification)
     return {names: f"{', '.join(names) or 'Nothing'}  ({labels[names]})" for names in labels}
 
 
-def sets_heading(found: Identification) -> str:
+def sets_heading(identification: Identification) -> str:
     """Return the words above the sets."""
-    if not found.sets:
+    if not identification.sets:
         return "No adjustment set gives this effect"
-    return "Click a set (there are more)" if found.has_more_sets else "Click a set to adjust for it"
+    return (
+        "Click a set (there are more)"
+        if identification.has_more_sets
+        else "Click a set to adjust for it"
+    )

@@ -207,36 +207,36 @@ class CausesPanel(AskingPanel):
 
     def show_answer(self, answer: Identification | StudioError | None) -> None:
         """Show the answer and light its paths, or else show the error or how to begin."""
-        found = self.found = answer if isinstance(answer, Identification) else None
+        identification = self.found = answer if isinstance(answer, Identification) else None
         self.message.setText(
             str(answer) if isinstance(answer, StudioError) else cause_text.HOW_TO_BEGIN
         )
         set_role(self.message, "warning" if isinstance(answer, StudioError) else "muted")
-        self.message.setVisible(found is None)
-        self._columns.setVisible(found is not None)
-        self.estimate.setEnabled(found is not None and not found.direct)
-        if found:
-            self.paths.setHtml(cause_text.paths_page(found))
-            self.formula.setHtml(cause_text.formula_page(found))
-            self.formula_heading.setText(cause_text.formula_heading(found))
-            self._list_sets(found)
+        self.message.setVisible(identification is None)
+        self._columns.setVisible(identification is not None)
+        self.estimate.setEnabled(identification is not None and not identification.direct)
+        if identification:
+            self.paths.setHtml(cause_text.paths_page(identification))
+            self.formula.setHtml(cause_text.formula_page(identification))
+            self.formula_heading.setText(cause_text.formula_heading(identification))
+            self._list_sets(identification)
         if self.document:
             self.document.light(
-                causal=self._named(found.causal_links if found else ()),
-                biasing=self._named(found.biasing_links if found else ()),
+                causal=self._named(identification.causal_links if identification else ()),
+                biasing=self._named(identification.biasing_links if identification else ()),
             )
 
     def _named(self, links: Iterable[PathLink]) -> frozenset[PathLink]:
         name_of = self._labels.name_of
         return frozenset((name_of(a), name_of(b), two_headed) for a, b, two_headed in links)
 
-    def _list_sets(self, found: Identification) -> None:
-        lines = cause_text.set_lines(found)
-        self.sets_heading.setText(cause_text.sets_heading(found))
+    def _list_sets(self, identification: Identification) -> None:
+        lines = cause_text.set_lines(identification)
+        self.sets_heading.setText(cause_text.sets_heading(identification))
         self._sets = list(lines)
         self.sets.clear()
         for names, text in lines.items():
-            symbol = "radiobox-marked" if names == found.adjusted else "radiobox-blank"
+            symbol = "radiobox-marked" if names == identification.adjusted else "radiobox-blank"
             item = QListWidgetItem(icon(symbol, "accent"), text, self.sets)
-            if names == found.adjusted:
+            if names == identification.adjusted:
                 self.sets.setCurrentItem(item)

@@ -173,7 +173,7 @@ class _Sampler:
         return draws_in(self._equations[name].term) if name in self._equations else [(name,)]
 
     def _cases(self, samples: _Samples, name: str) -> Cases:
-        values = {own: samples[node] for own, node in self._equations[name].inputs.items()}
+        values = {parent: samples[node] for parent, node in self._equations[name].inputs.items()}
         return Cases(values, len(next(iter(samples.values()))), samples.__getitem__)
 
     def _rows(self, samples: _Samples, name: str) -> Floats:
@@ -263,7 +263,7 @@ class _Sampler:
         is_hit = misses <= _ROUNDING * abs(observed) + 1e-14 * (observed == 0)
         rows = np.flatnonzero(~is_hit)
         is_flat: Flags = np.ones(len(rows), np.bool_)
-        found: list[tuple[Draw, Ints, Floats, Floats]] = []
+        solutions: list[tuple[Draw, Ints, Floats, Floats]] = []
         for position, pivot in enumerate(pivots):
             is_first = is_flat.copy()
             is_first[is_flat] = slope(pivot, rows[is_flat], {}) > 0
@@ -286,7 +286,9 @@ class _Sampler:
             for earlier in pivots[:position]:
                 is_root &= slope(earlier, at, {pivot: roots.x}) == 0
             scores = roots.x[is_root]
-            found.append((pivot, at[is_root], scores, np.exp(-(scores**2) / 2) / slopes[is_root]))
+            solutions.append(
+                (pivot, at[is_root], scores, np.exp(-(scores**2) / 2) / slopes[is_root])
+            )
         others = [draw for draw in draws if draw not in pivots]
         if not is_hit.any() and any(slope(draw, rows[is_flat], {}).any() for draw in others):
             raise StudioError(
@@ -294,22 +296,22 @@ class _Sampler:
                 "together. Enter a narrow range for it."
             )
         with np.errstate(divide="ignore"):
-            logs = np.log(self._choose(samples, found, count) / np.sqrt(2 * np.pi))
+            logs = np.log(self._choose(samples, solutions, count) / np.sqrt(2 * np.pi))
         return np.where(is_hit, 0, logs + LOG_DENSITY_DISCOUNT)
 
     def _choose(
-        self, samples: _Samples, found: list[tuple[Draw, Ints, Floats, Floats]], count: int
+        self, samples: _Samples, solutions: list[tuple[Draw, Ints, Floats, Floats]], count: int
     ) -> Floats:
         """Put one solution into each sample, chosen by weight, and return the total weights."""
         totals = np.zeros(count)
         soonest = np.full(count, np.inf)
         # Of clocks that run at the weights' rates, each is the first with its share of them.
         with np.errstate(all="ignore"):
-            clocks = [self._random.exponential(size=len(rows)) / w for _, rows, _, w in found]
-        for (_, rows, _, weights), clock in zip(found, clocks, strict=True):
+            clocks = [self._random.exponential(size=len(rows)) / w for _, rows, _, w in solutions]
+        for (_, rows, _, weights), clock in zip(solutions, clocks, strict=True):
             totals += weighted_counts(rows, weights, count)
             np.minimum.at(soonest, rows, clock)
-        for (pivot, rows, scores, _), clock in zip(found, clocks, strict=True):
+        for (pivot, rows, scores, _), clock in zip(solutions, clocks, strict=True):
             is_first = clock == soonest[rows]
             samples[pivot][rows[is_first]] = scores[is_first]
         return totals

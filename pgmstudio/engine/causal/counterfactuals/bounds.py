@@ -101,9 +101,9 @@ class _Elimination:
             pieces = node.discrete_cpd.pieces()
             # A line break keeps a helper's name apart from any variable's.
             names = [*node.parents, *(f"{name}\n{i}" for i in range(len(pieces) - 1)), name]
-            for own, piece in zip(names[len(node.parents) :], pieces, strict=True):
-                self.cards[own] = piece.values.shape[-1]
-                self.add((*(names[i] for i in piece.given), own), normalised(piece.values))
+            for helper, piece in zip(names[len(node.parents) :], pieces, strict=True):
+                self.cards[helper] = piece.values.shape[-1]
+                self.add((*(names[i] for i in piece.given), helper), normalised(piece.values))
 
     def add(self, scope: Sequence[str], values: Floats) -> None:
         """Add a factor, at the states that are known."""
@@ -162,11 +162,13 @@ class _Elimination:
             )
         product = np.ones([1] * len(scope))
         for key in keys:
-            own, values = self._factors.pop(key)
-            for name in own:
+            factor_scope, values = self._factors.pop(key)
+            for name in factor_scope:
                 self._mentions[name].discard(key)
-            values = values.transpose(np.argsort([scope.index(name) for name in own]))
-            product = product * values.reshape([self.cards[v] if v in own else 1 for v in scope])
+            values = values.transpose(np.argsort([scope.index(name) for name in factor_scope]))
+            product = product * values.reshape(
+                [self.cards[v] if v in factor_scope else 1 for v in scope]
+            )
             product /= product.max() or 1
         return np.broadcast_to(product, [self.cards[name] for name in scope])
 
@@ -230,9 +232,9 @@ class _Elimination:
         self.open.append(name)
         # Each problem counts alike, since what is left of the network may give any the most weight.
         weights = np.divide(matters, best, out=np.zeros(best.shape), where=matters)
-        for own, weight in zip(gains, weights.reshape(gains.shape[:3]), strict=True):
+        for gain, weight in zip(gains, weights.reshape(gains.shape[:3]), strict=True):
             if self.is_sharp and weight.any():
-                total = np.einsum("cpij,cp->pij", own, weight)
+                total = np.einsum("cpij,cp->pij", gain, weight)
                 bound, is_attained = joint_best(total, table, first, second, self._monitor)
                 self.is_sharp = is_attained and bound >= int((weight > 0).sum()) - 100 * TOLERANCE
 
@@ -241,6 +243,6 @@ class _Elimination:
         _, gains, table, first, second = self._gains(name, copy)
         if pairwise_best(gains[:, 0], table, first, second, self._monitor)[1].any():
             self.open.append(name)
-        bounds = [joint_best(own, table, first, second, self._monitor) for own in gains[:, 0]]
+        bounds = [joint_best(gain, table, first, second, self._monitor) for gain in gains[:, 0]]
         self.is_sharp &= all(is_attained for _, is_attained in bounds)
         return np.array([bound for bound, _ in bounds])

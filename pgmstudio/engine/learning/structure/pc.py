@@ -121,7 +121,7 @@ class _Skeleton:
         adjacent = self._adjacent
         is_free = np.triu(~(problem.required | problem.required.T))
         for tries_fewer in (False, True):
-            found = []
+            removals = []
             for a, b in [(a, b) for a, around in enumerate(adjacent) for b in sorted(around)]:
                 if self._monitor.stopping:
                     return
@@ -137,8 +137,10 @@ class _Skeleton:
                     sets += [s for s in evidence.promising_sets(a, b, near) if s & shared]
                 for given in sets:
                     if len(given) <= problem.max_parents:
-                        found.append((evidence.careful_p_value(a, b, given), a, b, sorted(given)))
-            for p_value, a, b, separator in sorted(found, reverse=True):
+                        removals.append(
+                            (evidence.careful_p_value(a, b, given), a, b, sorted(given))
+                        )
+            for p_value, a, b, separator in sorted(removals, reverse=True):
                 is_side = b in adjacent[a] and adjacent[a].intersection(adjacent[b], separator)
                 if is_side and p_value > self._level(len(separator)):
                     self._remove(a, b, tuple(separator))

@@ -64,26 +64,26 @@ def learn_pag(table: Table, options: LearnOptions, monitor: Monitor) -> Learned:
         )
         votes = _count_votes(results)
         pag = _averaged(problem, votes, options.threshold * len(results), monitor)
-        found = _Found(pag, sorted({arc for result in results for arc in result.cut_short}))
+        outcome = _Found(pag, sorted({arc for result in results for arc in result.cut_short}))
         stopped = f"{len(results):,} resamples were learned"
     else:
-        found = _search(problem, start, options, monitor)
-        results = [found]
+        outcome = _search(problem, start, options, monitor)
+        results = [outcome]
         stopped = "every doubtful link was tested"
         if monitor.stopping:
             stopped = "it was told to stop, so some links are untested"
 
-    notes = [*data.notes, *found.notes]
-    if found.cut_short:
-        pairs = listing(f"{names[a]} – {names[b]}" for a, b in found.cut_short)
+    notes = [*data.notes, *outcome.notes]
+    if outcome.cut_short:
+        pairs = listing(f"{names[a]} – {names[b]}" for a, b in outcome.cut_short)
         notes.append(
-            f"The tests of {counted(len(found.cut_short), 'link')} were cut short at the nearest "
+            f"The tests of {counted(len(outcome.cut_short), 'link')} were cut short at the nearest "
             f"{MAX_CANDIDATES} variables, so these may be spurious: {pairs}."
         )
     shares = {link: kinds.total() / len(results) for link, kinds in votes.items()}
     rows_used = int(np.count_nonzero(data.known_cells))
     return Learned(
-        model=_network(table, problem, found.pag, shares, options, rows_used, monitor),
+        model=_network(table, problem, outcome.pag, shares, options, rows_used, monitor),
         score=None,
         rows_used=rows_used,
         method="fci",
