@@ -251,6 +251,7 @@ def measure_large_edits():
     show(wide, SCRATCH / f"wide-{time.time_ns()}.json")
     measure("Save a node with 20 parents", "save")
     window.document.path.unlink()
+    bench.application.clipboard().clear()
     bench.finish()
     return rows
 

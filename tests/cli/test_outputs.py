@@ -12,7 +12,7 @@ from pgmstudio.methods.catalogue import METHODS
 from pgmstudio.methods.method import Method
 
 WRITERS = [name for name, method in METHODS.items() if method.output]
-UPDATERS = {"fit", "learn-relational", "edges", "define", "interpolate"}
+UPDATERS = {"refit", "fit", "learn-relational", "edges", "define", "interpolate"}
 
 
 @pytest.fixture(autouse=True)

@@ -75,11 +75,11 @@ def html_report(
         f"<title>{title}</title><style>{_STYLE}</style></head>",
         f"<body><h1>{title}</h1><p>{escape(model.description)}</p>",
         _picture(model, answer),
-        *(_table(section, "h2", _MOST_ANSWER_ROWS) for section in sections),
-        *(_table(section, "h2", _MOST_ANSWER_ROWS) for section in _causal_sections(model)),
-        "<h2>Method</h2>",
-        *(f"<p>{escape(line)}</p>" for line in method),
     ]
+    for section in (*sections, *_causal_sections(model)):
+        monitor.check()
+        parts.append(_table(section, "h2", _MOST_ANSWER_ROWS))
+    parts += ["<h2>Method</h2>", *(f"<p>{escape(line)}</p>" for line in method)]
     if answer is not None:
         parts.append("<h2>Tables</h2>")
         for section in _model_sections(model):

@@ -361,7 +361,9 @@ def impute(model: Network, table: Table, monitor: Monitor = UNWATCHED) -> Table:
     incomplete = [name for name, column in columns.items() if column.missing]
     data = network.dataset(table)
     answers = _answer_matched_rows(network.core, data, incomplete, monitor)
+    filled = []
     for name in incomplete:
+        monitor.check()
         column = columns[name]
         variable = model.variable(name)
         posterior = answers.posteriors[name]
@@ -371,8 +373,8 @@ def impute(model: Network, table: Table, monitor: Monitor = UNWATCHED) -> Table:
             filling = Column.of_numbers(name, posterior @ _interval_means(column, variable))
         else:
             filling = _point_estimates(name, variable, posterior)
-        table = table.with_columns(column.filled(filling))
-    table = with_new_columns(table, _marks(data))
+        filled.append(column.filled(filling))
+    table = with_new_columns(table.with_columns(*filled), _marks(data))
     return replace(table, name=f"{table.name} imputed", notes=answers.notes)
 
 

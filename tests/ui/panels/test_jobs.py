@@ -36,6 +36,8 @@ def test_em_shows_its_curve_while_it_runs(studio, tmp_path, monkeypatch):
         return result
 
     monkeypatch.setattr(em, "run_restarts", run_and_wait)
+    # Or so short a run would report only its first point, which is not drawn.
+    monkeypatch.setattr("pgmstudio.engine.core.monitor._SECONDS_BETWEEN_REPORTS", 0)
     try:
         studio.expect_choice("Fit")
         studio.window.commands["fit"].trigger()
