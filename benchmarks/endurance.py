@@ -59,7 +59,11 @@ def work():
 
     header = ["Seconds", "Steps", "Answers checked", "Kinds of model", "Faults", "Widgets", "MB"]
     rows = map(row, range(1, STAGES + 1))
-    print_table("Random work, with all tabs closed for each count", header, rows)
+    try:
+        print_table("Random work, with all tabs closed for each count", header, rows)
+    finally:
+        # Or a fault that ends the run would never be shown.
+        sys.excepthook = sys.__excepthook__
     print(*dict.fromkeys(user.faults), sep="\n", file=sys.stderr)
     window.workspace.shut_down()
     QApplication.clipboard().clear()

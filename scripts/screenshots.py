@@ -60,6 +60,8 @@ def show(window, model, name, selected=None):
     window.workspace.present(document_for(model, name))
     if selected:
         window.document.select(Selection((selected,)))
+        settle(window)
+        window.canvas.fit()
     settle(window)
 
 

@@ -32,4 +32,5 @@ def prepare_for_window(model: Model) -> None:
     if is_network(model):
         drawing = project(model)
         _ = model.problems, model_size(model), drawing.bounds, drawing.links_by_stroke
+        _ = drawing.signs, drawing.marks
         _ = [variable.state_numbers for variable in model.variables]

@@ -117,7 +117,7 @@ class Editable(QObject):
         self.source = self.path
         self.on_disk = model
         self.encoding = ""
-        # A job may have changed the model while it was being written.
+        # Events are handled while it is written, and work must never count as saved if it is not.
         if self.model is model:
             self.history.setClean()
         else:

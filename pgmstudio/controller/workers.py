@@ -11,6 +11,7 @@ from pgmstudio.engine.core.monitor import Monitor
 
 #: Deep imports and numba's compiler overflow the small default stacks of some systems.
 _STACK_BYTES = 64 * 2**20
+_RETRY_MS = 20
 
 
 class Worker(QThread):
@@ -26,6 +27,8 @@ class Worker(QThread):
     _progress = Signal(object, str)
     _partial = Signal(object)
     _running: ClassVar[set["Worker"]] = set()
+    #: While a command waits for this worker, the others keep their results back.
+    awaited: ClassVar["Worker | None"] = None
 
     def __init__(self, work: Callable[[Monitor], object]) -> None:
         super().__init__()
@@ -70,6 +73,9 @@ class Worker(QThread):
 
     @Slot()
     def _finish(self) -> None:
+        if Worker.awaited not in (None, self):
+            QTimer.singleShot(_RETRY_MS, self, self._finish)
+            return
         self.wait()
         result = self._result
         error = self._error

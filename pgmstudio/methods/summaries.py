@@ -83,7 +83,11 @@ def _network_size(model: Network) -> str:
 
 def lacks_tables(model: Network) -> bool:
     """Return whether a network is a graph that still waits for its tables."""
-    return model.is_bare and bool(model.arcs or model.causality) and not model.is_temporal
+    return (
+        model.is_bare
+        and bool(model.causality or any(model.parents.values()))
+        and not model.is_temporal
+    )
 
 
 def _links(model: Network) -> dict[str, Links]:

@@ -47,6 +47,11 @@ _MANY_VARIABLES = 30
 #: Pixels between an uncovered node and the panel.
 _CLEARANCE = 16
 _LEAST_BOTTOM_WIDTH = 400
+_BOTTOM_HEIGHT = 196
+#: The pixels that the Evidence panel needs around its findings, and for each of them.
+_EVIDENCE_HEIGHT = 140
+_FINDING_HEIGHT = 24
+_MOST_EVIDENCE_SHARE = 0.45
 
 
 class Docks:
@@ -87,6 +92,9 @@ class Docks:
         self._left_open: WeakSet[Document] = WeakSet()
         #: The bottom panel on show, if any.
         self.front = ""
+        #: The height at which the bottom dock opens, which is the one that it was closed at.
+        self._bottom_height = self._preferences.get("panels/height", _BOTTOM_HEIGHT)
+        self._findings = 0
         self._was_working = False
         self._arc_is_wanted = False
 
@@ -134,6 +142,8 @@ class Docks:
         """Save the places and sizes of the panels, and which the user has opened or closed."""
         self._preferences.set("panels/places", self._window.saveState())
         self._preferences.set("panels/bottom", self._pinned)
+        self._note_bottom_height()
+        self._preferences.set("panels/height", self._bottom_height)
         for title in _SIDES:
             choice = {True: "open", False: "closed", None: ""}[self._chosen.get(title)]
             self._preferences.set(f"panels/{title}", choice)
@@ -151,6 +161,8 @@ class Docks:
         self._chosen.clear()
         self._pinned = ""
         self._resting.clear()
+        self._show_bottom("")
+        self._bottom_height = _BOTTOM_HEIGHT
         self._window.restoreState(self._default)
         self.follow(self._canvas)
 
@@ -202,10 +214,14 @@ class Docks:
         """Put a panel in the bottom dock, or close the dock if the title is empty."""
         had_focus = self._has_focus(self._bottom)
         before = self.front
+        self._note_bottom_height()
         self.front = title
         if title:
             self._stack.setCurrentWidget(self._panels[title])
         self._bottom.setVisible(bool(title))
+        if title and not before:
+            # Left to itself, Qt reopens the dock at its least height.
+            self._window.resizeDocks([self._bottom], [self._bottom_height], Qt.Orientation.Vertical)
         if title != before:
             for each in (before, title):
                 if isinstance(panel := self._panels.get(each), AskingPanel):
@@ -215,6 +231,10 @@ class Docks:
         self.share_room()
         if layout := self._window.layout():
             layout.activate()
+
+    def _note_bottom_height(self) -> None:
+        if self.front and self._bottom.isVisible():
+            self._bottom_height = self._bottom.height()
 
     def _has_focus(self, widget: QWidget) -> bool:
         focus = self._window.focusWidget()
@@ -228,10 +248,9 @@ class Docks:
         if canvas is not self._canvas:
             return
         title = self._panel_for_selection()
-        if pointer and title and not self.front:
-            height = max(self._bottom.height(), self._bottom.sizeHint().height())
-            if pointer.y() > canvas.viewport().height() - height:
-                return
+        top = canvas.viewport().height() - self._bottom_height
+        if pointer and title and not self.front and pointer.y() > top:
+            return
         if title != self.front:
             # A view that has been panned is not fitted again when its size changes.
             canvas.pan(QPointF())
@@ -333,14 +352,19 @@ class Docks:
 
     def _count_findings(self, count: int) -> None:
         self.bar.count("Evidence", count)
-        if not count:
+        if count != self._findings:
+            self._findings = count
             self._size_evidence()
 
     def _size_evidence(self) -> None:
-        """Give the posteriors the room that an empty list of findings does not need."""
-        if self.evidence.findings.isHidden() and all(map(self.is_shown, _RIGHT)):
+        """Give the posteriors the room that the list of findings does not need."""
+        if all(map(self.is_shown, _RIGHT)):
+            height = self._window.height()
+            wanted = _EVIDENCE_HEIGHT + _FINDING_HEIGHT * self._findings if self._findings else 1
+            wanted = min(wanted, round(_MOST_EVIDENCE_SHARE * height))
+            rest = height - _FRAME_HEIGHT // 2 - wanted
             docks = [self._sides[title] for title in _RIGHT]
-            self._window.resizeDocks(docks, [1, self._window.height()], Qt.Orientation.Vertical)
+            self._window.resizeDocks(docks, [wanted, rest], Qt.Orientation.Vertical)
 
 
 def _fitting_panel(document: Document) -> str:

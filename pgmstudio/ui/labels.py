@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property, lru_cache
 
 from pgmstudio.engine.core.formatting import natural_key
+from pgmstudio.engine.core.memo import remembers_latest
 from pgmstudio.engine.model.base import Model
 from pgmstudio.ui.typed_names import respelled
 
@@ -102,7 +103,12 @@ class Labels(dict[str, str]):
 
 def labels_of(model: Model | None) -> Labels:
     """Return the labels of a model's variables, in the model's order."""
-    variables = model.variables if model else []
+    return Labels() if model is None else _labels_of_model(model)
+
+
+@remembers_latest
+def _labels_of_model(model: Model) -> Labels:
+    variables = model.variables
     names = tuple(variable.name for variable in variables)
     return _labels(names, tuple(variable.title for variable in variables))
 

@@ -18,7 +18,7 @@ _UNNOTICED_MS = 60
 def wait_for(work: Callable[[], _Result]) -> _Result:
     """Return what ``work`` does in a worker, or raise its error.
 
-    Keys and clicks are held back until it ends. A job may still finish and edit its document.
+    Keys, clicks and the results of jobs are held back, so no tab or model changes meanwhile.
     """
     outcome: Future[_Result] = Future()
 
@@ -34,6 +34,8 @@ def wait_for(work: Callable[[], _Result]) -> _Result:
     worker.begin()
     if not worker.wait(_UNNOTICED_MS):
         QGuiApplication.setOverrideCursor(Qt.CursorShape.WaitCursor)
+        Worker.awaited = worker
         loop.exec(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
+        Worker.awaited = None
         QGuiApplication.restoreOverrideCursor()
     return outcome.result()

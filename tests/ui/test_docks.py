@@ -156,3 +156,14 @@ def test_the_next_panel_key_visits_every_bottom_panel_and_returns(studio):
             break
     assert visited >= {"Table", "Problems", "Causes", "Jobs", "Arcs"}
     assert studio.canvas.hasFocus() and not studio.docks.front
+
+
+def test_the_bottom_panel_reopens_at_the_height_that_it_had(studio):
+    studio.open(pgm.SAMPLES / "asia.json")
+    heights = []
+    for title in ("Problems", "Causes", "Table"):
+        studio.docks.toggle(title)
+        studio.settle()
+        heights.append(getattr(studio.docks, title.lower()).height())
+        studio.docks.toggle(title)
+    assert len(set(heights)) == 1 and heights[0] >= studio.docks.causes.sizeHint().height()

@@ -24,4 +24,5 @@ def test_a_random_user_breaks_nothing(studio):
     assert not user.faults
     assert user.counts["compared"] and user.counts["ask_about_causes"]
     assert user.counts["work_on_selection"] and len(user.kinds) >= 6
-    assert widgets_left[1] <= widgets_left[0] + 30
+    # A few plots are made on first use. Leaking the pages would leave thousands of widgets.
+    assert widgets_left[1] <= widgets_left[0] + 150

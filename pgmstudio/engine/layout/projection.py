@@ -1,11 +1,11 @@
 """From a network to its drawing."""
 
-import weakref
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
 
 from pgmstudio.engine.core.formatting import listing
+from pgmstudio.engine.core.memo import remembers_latest
 from pgmstudio.engine.layout.drawing import (
     LINK_WIDTH,
     TAG_HEIGHT,
@@ -24,8 +24,6 @@ from pgmstudio.engine.model.network import Network
 from pgmstudio.engine.model.variable import Variable
 
 Marks = Mapping[tuple[str, str], ArcMark]
-
-_latest: tuple[weakref.ref[Network], Drawing] | None = None
 
 CORNER = 7
 #: How strongly a node's colour tints its title.
@@ -74,20 +72,13 @@ def box_size(model: Network, name: str) -> Size:
     return width, height + TAG_HEIGHT * (name in model.causality.roles)
 
 
+@remembers_latest
 def project(model: Network) -> Drawing:
     """Return the drawing of a network, without its hidden variables and their links.
 
     The links are the temporal arcs, the arcs, the undirected edges and the two-headed arcs, in
     that order. The latest drawing is kept, so that a worker can make it ahead of the window.
     """
-    global _latest
-    latest = _latest
-    if latest is None or latest[0]() is not model:
-        latest = _latest = weakref.ref(model), _project(model)
-    return latest[1]
-
-
-def _project(model: Network) -> Drawing:
     diagram = model.diagram
     boxes = node_boxes(model)
     index = {box.name: i for i, box in enumerate(boxes)}

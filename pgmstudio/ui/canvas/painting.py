@@ -184,11 +184,9 @@ def _overview_styles(scene: Scene, status: Status, emphasis: Emphasis) -> dict[i
     fills |= dict.fromkeys(status.evidence, "observed")
     fills |= dict.fromkeys([*status.problems, *status.conflict], "error")
     fills |= dict.fromkeys(emphasis.selection.nodes, "accent")
-    return {
-        scene.index[name]: BoxStyle(fill=fill)
-        for name, fill in fills.items()
-        if name in scene.index
-    }
+    styles = {fill: BoxStyle(fill=fill) for fill in set(fills.values())}
+    index = scene.index
+    return {index[name]: styles[fill] for name, fill in fills.items() if name in index}
 
 
 def _paint_nodes(painter: DrawingPainter, scene: Scene, status: Status, emphasis: Emphasis) -> None:

@@ -73,30 +73,29 @@ def _insert(window: Workbench, title: str, content: bytes, at: QPointF | None = 
     """Insert copied nodes at a point, or beside their originals, but always in view."""
     canvas = window.canvas
     document = window.document
-    before = document.model
-    scene, selection = wait_for(partial(_with_pasted, before, content, at, canvas.visible_area()))
-    if document.model is not before:
-        raise StudioError("A job changed the network meanwhile. Paste again.")
-    document.apply_as_placed(title, scene.model, selection)
+    pasting = partial(_with_pasted, document.model, content, at, canvas.visible_area())
+    model, selection, extent = wait_for(pasting)
+    document.apply_as_placed(title, model, selection)
     # Copies that found no room in the view have stepped out of it.
-    if not canvas.visible_area().intersects(scene.extent(selection)):
-        canvas.bring_into_view(scene.extent(selection))
+    if not canvas.visible_area().intersects(extent):
+        canvas.bring_into_view(extent)
 
 
 def _with_pasted(
     model: Network, content: bytes, at: QPointF | None, in_view: QRectF
-) -> tuple[Scene, Selection]:
-    """Return the scene of the model with the copies, and their selection. This runs in a worker."""
+) -> tuple[Network, Selection, QRectF]:
+    """Return the model with the copies, their selection and their extent. This runs in a worker."""
     for place in (at, in_view.center()):
         point = None if place is None else (place.x(), place.y())
         grown, selection = clipboard.pasted(model, content, point)
         scene = Scene(with_room(model, with_newcomers(model, grown)))
         selection = scene.as_shown(selection)
-        if in_view.intersects(scene.extent(selection)):
+        extent = scene.extent(selection)
+        if in_view.intersects(extent):
             break
     prepare_for_window(scene.model)
     _ = labels_of(scene.model).in_order
-    return scene, selection
+    return scene.model, selection, extent
 
 
 def _paste(window: Workbench) -> None:

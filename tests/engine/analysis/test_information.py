@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import entropy
 
+import pgmstudio as pgm
 from pgmstudio import SAMPLES, StudioError, analysis, edits, load
 from tests.support.networks import (
     enumerated,
@@ -50,3 +51,11 @@ def test_a_distance_over_a_continuous_variable_is_refused():
     name = next(variable.name for variable in model.variables if variable.continuous)
     with pytest.raises(StudioError, match=f"{name} is continuous"):
         analysis.distances(model, model, [name])
+
+
+def test_cancel_ends_an_analysis_of_many_quick_queries():
+    monitor = pgm.Monitor()
+    monitor.cancel()
+    model = pgm.load(pgm.SAMPLES / "asia.json")
+    with pytest.raises(pgm.Cancelled):
+        pgm.analysis.information(model, "Smoker", "XRay", monitor=monitor)
