@@ -1,5 +1,6 @@
 """Keeping a document's posteriors up to date. The latest request wins."""
 
+import time
 from dataclasses import replace
 from functools import partial
 
@@ -8,8 +9,12 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from pgmstudio.controller.inference_request import NO_TABLES, Beliefs, Reasoner, Request
 from pgmstudio.controller.jobs import explain
 from pgmstudio.controller.workers import Worker
+from pgmstudio.engine.core.monitor import Monitor
 from pgmstudio.engine.inference.answer import Answer
 
+#: With more nodes than this, showing an edit takes long enough to be done in stages.
+MANY_NODES = 2000
+_HEAD_START_SECONDS = 0.4
 #: An answer that comes sooner than this replaces the old one without a flash of "stale".
 _PATIENCE_MS = 120
 
@@ -75,12 +80,20 @@ class LiveInference(QObject):
         if self._request and self._request.is_only_graph:
             self._receive(Beliefs(self._request, error=NO_TABLES))
         elif self._request:
-            self._worker = Worker(partial(self._reasoner.respond, self._request))
+            before = self.beliefs.request.model.nodes if self.beliefs else {}
+            is_new_graph = len(before) != len(self._request.model.nodes)
+            self._worker = Worker(partial(self._respond, self._request, is_new_graph))
             self._worker.advanced.connect(self._advance)
             self._worker.succeeded.connect(self._receive)
             self._worker.failed.connect(self._fail)
             self._worker.ended.connect(self._ended)
             self._worker.begin()
+
+    def _respond(self, request: Request, is_new_graph: bool, monitor: Monitor) -> Beliefs:
+        if is_new_graph and len(request.model.nodes) > MANY_NODES:
+            # Compiling would take the interpreter from the window, which has much to show.
+            time.sleep(_HEAD_START_SECONDS)
+        return self._reasoner.respond(request, monitor)
 
     def _advance(self, provisional: Beliefs | Answer) -> None:
         assert self._running

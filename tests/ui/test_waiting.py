@@ -33,6 +33,16 @@ def test_a_job_that_ends_meanwhile_delivers_only_afterwards(studio):
     assert delivered == [1]
 
 
+def test_a_large_paste_ends_selected_and_painted(studio, monkeypatch):
+    monkeypatch.setattr("pgmstudio.ui.menus.edit.MANY_NODES", 5)
+    studio.open(pgm.SAMPLES / "asia.json")
+    for command in ("select_all", "copy", "paste"):
+        studio.window.commands[command].trigger()
+    studio.wait_until(studio.canvas.updatesEnabled)
+    assert set(studio.document.selection.nodes) == set(list(studio.model.nodes)[8:])
+    assert len(studio.canvas.scene.nodes) == 16
+
+
 def test_an_edit_that_arrives_during_a_save_stays_unsaved(studio, burglary_file, monkeypatch):
     studio.open(burglary_file)
     document = studio.document

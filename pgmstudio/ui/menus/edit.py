@@ -4,13 +4,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import cast
 
-from PySide6.QtCore import QMimeData, QPointF, QRectF
+from PySide6.QtCore import QMimeData, QPointF, QRectF, QTimer
 from PySide6.QtGui import QGuiApplication
 
 from pgmstudio.controller import clipboard, selection_edits
 from pgmstudio.controller.auto_layout import prepare_for_window
 from pgmstudio.controller.copy_as_command import Repeat, repeat_query
 from pgmstudio.controller.document import Selection
+from pgmstudio.controller.live_inference import MANY_NODES
 from pgmstudio.controller.workspace import Item
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.formatting import counted
@@ -19,12 +20,15 @@ from pgmstudio.engine.layout.overlaps import with_room
 from pgmstudio.engine.model.network import Network
 from pgmstudio.ui.canvas.keyboard import select_next_arc
 from pgmstudio.ui.canvas.scene import Scene
+from pgmstudio.ui.canvas.view import Canvas
 from pgmstudio.ui.commands import Command, Menu, has_model, has_nodes, has_selection
 from pgmstudio.ui.editors.equation_text import EquationText
 from pgmstudio.ui.labels import labels_of
 from pgmstudio.ui.menus.groups import GROUPS_MENU, rename_group, to_delete
 from pgmstudio.ui.waiting import wait_for
 from pgmstudio.ui.workbench import Workbench
+
+_TURN_MS = 5
 
 
 def _select_all(window: Workbench) -> None:
@@ -75,10 +79,25 @@ def _insert(window: Workbench, title: str, content: bytes, at: QPointF | None = 
     document = window.document
     pasting = partial(_with_pasted, document.model, content, at, canvas.visible_area())
     model, selection, extent = wait_for(pasting)
-    document.apply_as_placed(title, model, selection)
+    if len(model.nodes) > MANY_NODES:
+        _apply_in_stages(canvas, title, model, selection)
+    else:
+        document.apply_as_placed(title, model, selection)
     # Copies that found no room in the view have stepped out of it.
     if not canvas.visible_area().intersects(extent):
         canvas.bring_into_view(extent)
+
+
+def _apply_in_stages(canvas: Canvas, title: str, model: Network, selection: Selection) -> None:
+    """Show a large model, select in it, and paint it, with a turn for other events between."""
+
+    def select() -> None:
+        canvas.document.select(selection)
+        QTimer.singleShot(_TURN_MS, canvas, partial(canvas.setUpdatesEnabled, True))
+
+    canvas.setUpdatesEnabled(False)
+    canvas.document.apply_as_placed(title, model, Selection())
+    QTimer.singleShot(_TURN_MS, canvas, select)
 
 
 def _with_pasted(
