@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
 from html import escape
 from itertools import islice, product, zip_longest
 
@@ -74,7 +73,7 @@ def html_report(
         f'<meta http-equiv="Content-Security-Policy" content="{_SECURITY_POLICY}">',
         f"<title>{title}</title><style>{_STYLE}</style></head>",
         f"<body><h1>{title}</h1><p>{escape(model.description)}</p>",
-        _picture(model, answer),
+        _picture(model, answer, monitor),
     ]
     for section in (*sections, *_causal_sections(model)):
         monitor.check()
@@ -89,14 +88,19 @@ def html_report(
     return "\n".join(parts).encode(errors="replace")
 
 
-def _picture(model: Network, answer: Answer | None) -> str:
+def _picture(model: Network, answer: Answer | None, monitor: Monitor) -> str:
     drawing = grouped(model, project(model))
     drawing = drawing.with_boxes(tuple(_with_count(model, box) for box in drawing.boxes))
     if not drawing.boxes:
         return ""
     if answer is None:
         return svg_element(drawing, "The network")
-    draw_node = partial(_draw_node, model, answer, dict(answer.posteriors))
+    posteriors = dict(answer.posteriors)
+
+    def draw_node(box: Box) -> str:
+        monitor.check()
+        return _draw_node(model, answer, posteriors, box)
+
     return svg_element(drawing, "The network", draw_box=draw_node)
 
 
