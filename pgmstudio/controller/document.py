@@ -144,8 +144,7 @@ class Document(Editable):
 
     def apply(self, title: str, model: Network, selection: Selection | None = None) -> None:
         if model != self.model:
-            model = with_room(self.model, with_newcomers(self.model, model))
-            self.apply_as_placed(title, model, selection)
+            self.apply_as_placed(title, placed(self.model, model), selection)
 
     def apply_as_placed(self, title: str, model: Network, selection: Selection | None) -> None:
         """Apply a model in which room has been made for the nodes already."""
@@ -190,6 +189,11 @@ class Document(Editable):
 
     def _recheck(self) -> None:
         self.problems = {problem.subject: problem for problem in self.model.problems}
+
+
+def placed(before: Network, model: Network) -> Network:
+    """Return an edited network with its new nodes in their groups, and clear of the others."""
+    return with_room(before, with_newcomers(before, model))
 
 
 def document_for(model: Model, name: str, path: Path | None = None, saved: bool = True) -> Editable:

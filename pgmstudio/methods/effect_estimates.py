@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from pgmstudio.engine.causal.estimation.design import Setting
+from pgmstudio.engine.causal.estimation.design import setting_text
 from pgmstudio.engine.causal.estimation.result import Comparison, Interval, TableEstimate
 from pgmstudio.engine.core.formatting import counted, listing, percent
-from pgmstudio.engine.core.numbers import format_number
 from pgmstudio.methods.results import (
     Block,
     Cell,
@@ -68,7 +67,7 @@ def headline(estimate: TableEstimate) -> str:
     name = estimate.design.treatment
     cause = f"each further unit of {name}"
     if estimate.contrast:
-        first, second = map(_text, estimate.contrast)
+        first, second = map(setting_text, estimate.contrast)
         cause = f"setting {name} to {first} rather than {second}"
     scale = 100 if estimate.state else 1
     unit = " percentage points" if estimate.state else ""
@@ -94,14 +93,10 @@ def _rounded(number: float, reach: float) -> str:
     return f"{round(number, decimals) + 0.0:,.{decimals}f}"
 
 
-def _text(setting: Setting) -> str:
-    return setting if isinstance(setting, str) else format_number(setting)
-
-
 def _against(estimate: TableEstimate, effect: Comparison) -> str:
     if not effect.contrast:
         return f"One more unit of {estimate.design.treatment}"
-    return " against ".join(map(_text, effect.contrast))
+    return " against ".join(map(setting_text, effect.contrast))
 
 
 def _outcome(estimate: TableEstimate) -> str:
@@ -161,7 +156,7 @@ def _effect_table(estimate: TableEstimate) -> TableBlock:
     crude = estimate.crude_means or (None, None)
     outcome = _outcome(estimate).removeprefix("the ").capitalize().split()[0]
     for setting, mean, seen in zip(estimate.contrast or (), estimate.means, crude, strict=False):
-        name = f"{outcome} if {estimate.design.treatment} = {_text(setting)}"
+        name = f"{outcome} if {estimate.design.treatment} = {setting_text(setting)}"
         rows.append((name, mean, None, None, None, seen))
     name = "Difference" if estimate.contrast else "Difference per unit"
     rows.append(
@@ -217,7 +212,7 @@ def _checks(estimate: TableEstimate) -> Iterator[Block]:
         outcome = _outcome(estimate).removeprefix("the ")
         yield CurveBlock("Dose and response", name, outcome[0].upper() + outcome[1:], [line])
     if (overlap := estimate.overlap) and estimate.contrast and estimate.design.adjusted:
-        settings = [f"{name} = {_text(setting)}" for setting in estimate.contrast]
+        settings = [f"{name} = {setting_text(setting)}" for setting in estimate.contrast]
         first, second = (
             f"{setting}: {cases:,.0f} cases, worth {worth:,.0f} once weighted"
             for setting, cases, worth in zip(

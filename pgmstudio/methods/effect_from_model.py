@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from pgmstudio.engine.causal.estimation.design import Setting
+from pgmstudio.engine.causal.estimation.design import setting_text
 from pgmstudio.engine.causal.model_effect import ModelEffect
 from pgmstudio.engine.core.formatting import listing
-from pgmstudio.engine.core.numbers import format_number
 from pgmstudio.engine.model.evidence import Evidence, describe
 from pgmstudio.methods.results import (
     Block,
@@ -22,7 +21,7 @@ def describe_model_effect(
     effect: ModelEffect, treatment: str, outcome: str, evidence: Evidence
 ) -> Result:
     """Return the outcome under each setting, beside what would merely be observed."""
-    first, second = map(_text, effect.contrast)
+    first, second = map(setting_text, effect.contrast)
     measure = (
         f"the chance of {outcome} = {effect.state}" if effect.state else f"the mean of {outcome}"
     )
@@ -40,7 +39,7 @@ def describe_model_effect(
         text += f" Merely observing the same {_change(effect, effect.crude, 'it')}."
 
     rows: list[Sequence[Cell]] = [
-        (f"{treatment} = {_text(setting)}", response.forced, response.observed)
+        (f"{treatment} = {setting_text(setting)}", response.forced, response.observed)
         for setting, response in effect.responses.items()
     ]
     compared = "for one unit" if effect.is_per_unit else f"{first} against {second}"
@@ -52,7 +51,9 @@ def describe_model_effect(
     caveat = approximate(effect.exact)
     blocks: list[Block] = [NoteBlock(text), *warning_blocks(effect.notes)]
     blocks.append(TableBlock("Effect", header, rows, caveat=caveat))
-    posteriors = {_text(setting): seen.posterior for setting, seen in effect.responses.items()}
+    posteriors = {
+        setting_text(setting): seen.posterior for setting, seen in effect.responses.items()
+    }
     if len(states := list(posteriors[first])) > 2:
         header_by_setting = [outcome, *(f"do({treatment} = {setting})" for setting in posteriors)]
         shares: list[Sequence[Cell]] = [
@@ -74,10 +75,6 @@ def describe_model_effect(
         ],
     }
     return Result(blocks, summary)
-
-
-def _text(setting: Setting) -> str:
-    return setting if isinstance(setting, str) else format_number(setting)
 
 
 def _change(effect: ModelEffect, amount: float, measure: str) -> str:

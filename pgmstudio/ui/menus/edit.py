@@ -10,13 +10,11 @@ from PySide6.QtGui import QGuiApplication
 from pgmstudio.controller import clipboard, selection_edits
 from pgmstudio.controller.auto_layout import prepare_for_window
 from pgmstudio.controller.copy_as_command import Repeat, repeat_query
-from pgmstudio.controller.document import Selection
+from pgmstudio.controller.document import Selection, placed
 from pgmstudio.controller.live_inference import MANY_NODES
 from pgmstudio.controller.workspace import Item
 from pgmstudio.engine.core.errors import StudioError
 from pgmstudio.engine.core.formatting import counted
-from pgmstudio.engine.layout.groups import with_newcomers
-from pgmstudio.engine.layout.overlaps import with_room
 from pgmstudio.engine.model.network import Network
 from pgmstudio.ui.canvas.keyboard import select_next_arc
 from pgmstudio.ui.canvas.scene import Scene
@@ -107,7 +105,7 @@ def _with_pasted(
     for place in (at, in_view.center()):
         point = None if place is None else (place.x(), place.y())
         grown, selection = clipboard.pasted(model, content, point)
-        scene = Scene(with_room(model, with_newcomers(model, grown)))
+        scene = Scene(placed(model, grown))
         selection = scene.as_shown(selection)
         extent = scene.extent(selection)
         if in_view.intersects(extent):

@@ -9,7 +9,6 @@ from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize.elementwise import find_root
 from scipy.special import ndtr, ndtri
 
 from pgmstudio.engine.causal.counterfactuals.twin import Twin
@@ -232,6 +231,9 @@ class _Sampler:
         Each solution belongs to the first draw that moves the number there, so that none is
         counted twice. ``spent`` holds the draws on which earlier solutions rest, and gains these.
         """
+        # It is slow to import, and the window loads this module when it starts.
+        from scipy.optimize.elementwise import find_root
+
         parents = graph.cut_arcs_into(self._network.parents, self._known.keys() - {name})
         upstream = graph.ancestors(parents, [name])
         names = [other for other in self._nodes if other in upstream and other not in self._known]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pgmstudio.engine.core.errors import unknown_name
 from pgmstudio.engine.core.formatting import natural_key
-from pgmstudio.engine.core.numbers import parse_number
+from pgmstudio.engine.core.numbers import format_number, parse_number
 from pgmstudio.engine.data.scales import is_off_scale
 from pgmstudio.engine.learning.structure.arc_effects import rising_states
 from pgmstudio.engine.model.variable import Variable
@@ -71,6 +71,11 @@ def default_contrast(labels: Sequence[str]) -> tuple[str, str]:
 def default_state(labels: Sequence[str]) -> str:
     """Return the label whose probability is the outcome, which is the highest."""
     return rising_labels(labels)[-1]
+
+
+def setting_text(setting: Setting) -> str:
+    """Return a setting as it is shown."""
+    return setting if isinstance(setting, str) else format_number(setting)
 
 
 def setting_number(setting: Setting) -> float | None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from pgmstudio.engine.causal.estimation.cases import Cases
 from pgmstudio.engine.causal.estimation.dose import crude_slope, share_left, unit_step
@@ -117,6 +117,9 @@ def _covariance(influences: Floats, cases: Cases) -> Floats:
 
 def _accepted(excess: Callable[[float], float], wald: Figure) -> Interval:
     """Return the least and the greatest effect at which a test's excess is not positive."""
+    # It is slow to import, and the window loads this module when it starts.
+    from scipy import optimize
+
     ends = []
     for side in (-1, 1):
         values = wald.estimate + side * wald.standard_error * _DISTANCES

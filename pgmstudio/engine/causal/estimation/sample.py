@@ -14,6 +14,7 @@ from pgmstudio.engine.causal.estimation.design import (
     find_label,
     rising_labels,
     setting_number,
+    setting_text,
 )
 from pgmstudio.engine.causal.estimation.regression import is_binary
 from pgmstudio.engine.core.arrays import Flags, Floats, Ints, weighted_counts
@@ -132,8 +133,7 @@ class Sample:
 
     def setting(self, value: Setting) -> str:
         """Return a setting of the treatment in words."""
-        text = value if isinstance(value, str) else format_number(value)
-        return f"{self.design.treatment} = {text}"
+        return f"{self.design.treatment} = {setting_text(value)}"
 
     def check(self) -> None:
         """Raise a :class:`StudioError` unless there are enough cases to compare."""
